@@ -1,0 +1,20 @@
+"""Repair 3D point clouds. Names load on first use, so that importing pcfix does not import torch."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from pcfix.errors import FileError, PcfixError, UsageError
+
+if TYPE_CHECKING:
+    from pcfix.formats import Cloud, read, write
+
+__version__ = "0.1.0"
+__all__ = ["Cloud", "FileError", "PcfixError", "UsageError", "read", "write"]
+
+_HOMES = {"Cloud": "formats", "read": "formats", "write": "formats"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'pcfix' has no attribute {name!r}")
+    return getattr(import_module(f"pcfix.{_HOMES[name]}"), name)

@@ -1,0 +1,3 @@
+from pcfix.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Tiles, spacing, mesh sampling and distances, on NumPy arrays. Nothing here imports torch."""
