@@ -7,6 +7,8 @@ import typer
 
 from pcfix import __version__
 from pcfix.cli.console import complain
+from pcfix.cli.eval import evaluate
+from pcfix.cli.view import view
 from pcfix.errors import PcfixError, UsageError
 
 app = typer.Typer(
@@ -15,6 +17,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command("eval")(evaluate)
+app.command()(view)
 
 
 def show_version(wanted: bool) -> None:

@@ -1,0 +1,120 @@
+"""Clouds in Open3D windows, side by side, that all follow one camera."""
+
+import math
+import os
+import sys
+import time
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from pcfix.errors import MissingExtraError, PcfixError
+from pcfix.evaluation.scene import BACKGROUND, bulk, colour_limit, ramp, upright
+from pcfix.evaluation.surfaces import shared_frame
+from pcfix.formats import Cloud
+
+DESK = (1280, 720)  # pixels that the windows share: the smallest usual screen
+NO_WINDOW = "cannot open a window; `pcfix view --picture FILE.png` needs no display"
+
+
+def load_open3d() -> ModuleType:
+    if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+        raise PcfixError(NO_WINDOW)
+    try:
+        import open3d
+    except ModuleNotFoundError as error:
+        raise MissingExtraError("pcfix view", "open3d") from error
+    except (ImportError, OSError) as error:  # a system library, such as libGL, is missing
+        raise PcfixError(f"Open3D is installed but does not load: {error}") from error
+    open3d.utility.set_verbosity_level(open3d.utility.VerbosityLevel.Error)
+    return open3d
+
+
+def distance_fields(clouds: dict[str, Cloud]) -> dict[str, np.ndarray]:
+    fields = {title: cloud.field("distance") for title, cloud in clouds.items()}
+    return {title: np.abs(values) for title, values in fields.items() if values is not None and values.ndim == 1}
+
+
+def show(clouds: dict[str, Cloud], up: str) -> None:
+    """Returns when a window is closed."""
+    open3d, frame = load_open3d(), shared_frame(*clouds.values())
+    points = {title: upright(frame.to_metric(cloud.points), up) for title, cloud in clouds.items()}
+    finite = {title: np.isfinite(rows).all(axis=1) for title, rows in points.items()}
+    # OpenGL draws in float32, which cannot hold survey coordinates.
+    centre, radius = bulk(rows[finite[title]] for title, rows in points.items())
+    distances = distance_fields(clouds)
+    limit = colour_limit(distances.values())
+    columns = len(clouds) if len(clouds) <= 3 else math.ceil(math.sqrt(len(clouds)))
+    width, height = DESK[0] // columns, DESK[1] // math.ceil(len(clouds) / columns)
+    windows = []
+    try:
+        for number, (title, cloud) in enumerate(clouds.items()):
+            window = open3d.visualization.Visualizer()
+            caption = f"{title} (yellow: {limit:g} or more)" if title in distances else title
+            left, top = number % columns * width, number // columns * height + 30
+            if not window.create_window(caption, width, height - 30, left, top):
+                raise PcfixError(NO_WINDOW)
+            windows.append(window)
+            colours = ramp(distances[title] / limit) / 255 if title in distances else _own_colours(cloud)
+            _fill(open3d, window, (points[title] - centre) / radius, finite[title], cloud.triangles(), colours)
+        _follow(windows)
+    finally:
+        for window in windows:
+            window.destroy_window()
+
+
+def _own_colours(cloud: Cloud) -> np.ndarray | None:
+    channels = [values for name in ("red", "green", "blue") if (values := cloud.field(name)) is not None]
+    colours = np.nan_to_num(np.column_stack(channels)) if len(channels) == 3 else np.zeros(1)
+    brightest = colours.max(initial=0)  # LAS files hold 8 or 16 bits in the same type, and zeros for none
+    return colours / (1 if brightest <= 1 else 255 if brightest <= 255 else 65535) if brightest else None
+
+
+def _height_greys(heights: np.ndarray) -> np.ndarray:
+    """Not the ramp, which would read as error."""
+    return np.interp(heights, np.percentile(heights, [2, 98]), [0.3, 1])[:, None] * [0.9, 0.94, 1]
+
+
+def _fill(
+    open3d: ModuleType,
+    window: Any,
+    points: np.ndarray,
+    finite: np.ndarray,
+    triangles: np.ndarray | None,
+    colours: np.ndarray | None,
+) -> None:
+    vectors = open3d.utility.Vector3dVector
+    if triangles is None:
+        shape = open3d.geometry.PointCloud(vectors(points[finite]))
+        shape.colors = vectors(_height_greys(points[finite, 2]) if colours is None else colours[finite])
+    else:
+        faces = open3d.utility.Vector3iVector(triangles[finite[triangles].all(axis=1)].astype(np.int32))
+        shape = open3d.geometry.TriangleMesh(vectors(np.where(finite[:, None], points, 0)), faces)
+        shape.compute_vertex_normals()
+        if colours is not None:
+            shape.vertex_colors = vectors(colours)
+    # Every window frames the same box, so that they start alike and strays do not shrink the view.
+    box = open3d.geometry.AxisAlignedBoundingBox([-1, -1, -1], [1, 1, 1])
+    window.add_geometry(box)
+    window.remove_geometry(box, reset_bounding_box=False)
+    window.add_geometry(shape, reset_bounding_box=False)
+    options, control = window.get_render_option(), window.get_view_control()
+    options.background_color, options.point_size, options.mesh_show_back_face = np.array(BACKGROUND) / 255, 2, True
+    control.set_up([0, 0, 1])
+    control.set_front([0.43, -0.75, 0.5])
+    control.set_zoom(0.8)
+
+
+def _follow(windows: list[Any]) -> None:
+    """Copies the camera of whichever window was moved to the others."""
+    seen = [window.get_view_status() for window in windows]
+    while all(window.poll_events() for window in windows):
+        views = [window.get_view_status() for window in windows]
+        moved = next((view for view, earlier in zip(views, seen, strict=True) if view != earlier), None)
+        if moved:
+            for window in windows:
+                window.set_view_status(moved)
+                window.update_renderer()
+            seen = [window.get_view_status() for window in windows]
+        time.sleep(0.005)
