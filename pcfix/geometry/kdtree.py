@@ -7,6 +7,8 @@ at depth d holds rows `j * n >> d` to `(j + 1) * n >> d` of the sorted points.
 import numba
 import numpy as np
 
+from pcfix.jit import jit
+
 LEAF_POINTS = 24
 _QUERY_RUN = 128
 
@@ -36,7 +38,7 @@ class KDTree:
         return squared, rows
 
 
-@numba.njit(cache=True, inline="always")
+@jit(inline="always")
 def _partition(columns: np.ndarray, order: np.ndarray, axis: int, start: int, stop: int, pivot: float) -> int:
     """Moves the rows below `pivot` to the front, with no branch to mispredict, and returns where they end."""
     xs, ys, zs, keys, end = columns[0], columns[1], columns[2], columns[axis], np.uint64(start)
@@ -50,7 +52,7 @@ def _partition(columns: np.ndarray, order: np.ndarray, axis: int, start: int, st
     return np.int64(end)  # type: ignore[return-value]
 
 
-@numba.njit(cache=True)
+@jit()
 def _select(columns: np.ndarray, order: np.ndarray, axis: int, start: int, stop: int, middle: int) -> None:
     """Quickselect: no row before `middle` ends up further along `axis` than a row from `middle` on."""
     keys, state = columns[axis], middle
@@ -68,7 +70,7 @@ def _select(columns: np.ndarray, order: np.ndarray, axis: int, start: int, stop:
             start = end
 
 
-@numba.njit(cache=True, parallel=True, nogil=True)
+@jit(parallel=True)
 def _build(columns: np.ndarray, order: np.ndarray, boxes: np.ndarray, depth: int) -> None:
     n = len(order)
     for level in range(depth + 1):
@@ -86,7 +88,7 @@ def _build(columns: np.ndarray, order: np.ndarray, boxes: np.ndarray, depth: int
                 _select(columns, order, widest, start, stop, (2 * part + 1) * n >> (level + 1))
 
 
-@numba.njit(cache=True, inline="always")
+@jit(inline="always")
 def _to_box(boxes: np.ndarray, node: int, x: float, y: float, z: float) -> float:
     dx = x - min(max(x, boxes[node, 0]), boxes[node, 3])
     dy = y - min(max(y, boxes[node, 1]), boxes[node, 4])
@@ -94,7 +96,7 @@ def _to_box(boxes: np.ndarray, node: int, x: float, y: float, z: float) -> float
     return dx * dx + dy * dy + dz * dz
 
 
-@numba.njit(cache=True, inline="always")
+@jit(inline="always")
 def _keep_nearest(
     near: np.ndarray, found: np.ndarray, count: int, rank: np.ndarray, best: np.ndarray, rows: np.ndarray
 ) -> None:
@@ -111,7 +113,7 @@ def _keep_nearest(
         best[at], rows[at] = near[j], found[j]
 
 
-@numba.njit(cache=True, parallel=True, nogil=True)
+@jit(parallel=True)
 def _query(
     columns: np.ndarray,
     order: np.ndarray,

@@ -1,0 +1,129 @@
+"""`edge.plain_geometry`, `edge.plain_message` and its gradient as fused CPU kernels."""
+
+import numba
+import numpy as np
+import torch
+from torch import Tensor
+
+from pcfix.jit import jit
+
+LONGEST = 4
+_ZERO = np.float32(0)
+Edge = tuple[int, float, float, float, float]
+
+
+def _arrays(*tensors: Tensor) -> list[np.ndarray]:
+    return [(t.float() if t.is_floating_point() else t).detach().contiguous().numpy() for t in tensors]
+
+
+def _empty(*shape: int) -> np.ndarray:
+    return np.empty(shape, np.float32)  # NumPy asks for huge pages, which are much cheaper to touch first
+
+
+def geometry(queries: Tensor, points: Tensor, rows: Tensor, scale: Tensor) -> Tensor:
+    out = _empty(*rows.shape, 4)
+    _geometry(*_arrays(queries, points, rows, scale), out)
+    return torch.from_numpy(out)
+
+
+def forward(own: Tensor, other: Tensor, rows: Tensor, geometry: Tensor, weights: Tensor) -> Tensor:
+    out = torch.empty(own.shape)
+    _forward(*_arrays(own, other, rows, geometry, weights), out.numpy())
+    return out.to(own.dtype)
+
+
+def backward(
+    own: Tensor, other: Tensor, rows: Tensor, geometry: Tensor, weights: Tensor, d_out: Tensor
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Each thread adds up its own share of the gradients, for just the span of rows that its points reach."""
+    shares = np.linspace(0, len(own), min(len(own), torch.get_num_threads()) + 1).astype(np.int64)
+    reached = [rows[start:stop].aminmax() for start, stop in zip(shares, shares[1:], strict=False)]
+    firsts, counts = np.array([(int(low), int(high - low) + 1) for low, high in reached]).T.copy()
+    d_own, d_weights = torch.zeros(own.shape), torch.zeros(len(firsts), *weights.shape)
+    d_spans = torch.zeros(len(firsts), counts.max(), other.shape[1])
+    _backward(shares, firsts, *_arrays(own, other, rows, geometry, weights, d_out, d_own, d_spans, d_weights))
+    d_other = torch.zeros(other.shape)
+    for first, count, span in zip(firsts, counts, d_spans, strict=True):
+        d_other[first : first + count] += span[:count]
+    return d_own.to(own.dtype), d_other.to(other.dtype), d_weights.sum(0)
+
+
+@jit(parallel=True, fastmath=True, error_model="numpy")
+def _geometry(queries: np.ndarray, points: np.ndarray, rows: np.ndarray, scale: np.ndarray, out: np.ndarray) -> None:
+    for i in numba.prange(len(queries)):
+        for k in range(rows.shape[1]):
+            j = np.uint64(rows[i, k])
+            x, y, z = points[j, 0] - queries[i, 0], points[j, 1] - queries[i, 1], points[j, 2] - queries[i, 2]
+            length = np.sqrt(x * x + y * y + z * z)
+            factor = np.float32(1) / max(scale[i], length / np.float32(LONGEST))
+            out[i, k, 0], out[i, k, 1], out[i, k, 2], out[i, k, 3] = x * factor, y * factor, z * factor, length * factor
+
+
+@jit(forceinline=True)
+def _edge(rows: np.ndarray, g: np.ndarray, i: int, k: int) -> tuple:
+    return np.uint64(rows[i, k]), g[i, k, 0], g[i, k, 1], g[i, k, 2], g[i, k, 3]
+
+
+@jit(forceinline=True, fastmath=True)
+def _message_and_gate(own: float, other: np.ndarray, edge: Edge, w: np.ndarray, c: int) -> tuple:
+    j, x, y, z, r = edge
+    message = max(own + other[j, c] + x * w[0, c] + y * w[1, c] + z * w[2, c] + r * w[3, c], _ZERO)
+    return message, w[8, c] + x * w[4, c] + y * w[5, c] + z * w[6, c] + r * w[7, c]
+
+
+@jit(parallel=True, fastmath=True)
+def _forward(
+    own: np.ndarray, other: np.ndarray, rows: np.ndarray, g: np.ndarray, w: np.ndarray, out: np.ndarray
+) -> None:
+    share = np.float32(1 / rows.shape[1])
+    for i in numba.prange(len(own)):
+        for c in range(own.shape[1]):
+            out[i, c] = 0
+        for k in range(0, rows.shape[1] - 1, 2):  # two edges share each load of the weights
+            first, second = _edge(rows, g, i, k), _edge(rows, g, i, k + 1)
+            for c in range(own.shape[1]):
+                message, gate = _message_and_gate(own[i, c], other, first, w, c)
+                next_message, next_gate = _message_and_gate(own[i, c], other, second, w, c)
+                out[i, c] += message * gate + next_message * next_gate
+        for c in range(own.shape[1]):
+            out[i, c] *= share
+
+
+@jit(parallel=True, fastmath=True)
+def _backward(
+    shares: np.ndarray,
+    firsts: np.ndarray,
+    own: np.ndarray,
+    other: np.ndarray,
+    rows: np.ndarray,
+    g: np.ndarray,
+    w: np.ndarray,
+    d_out: np.ndarray,
+    d_own: np.ndarray,
+    d_spans: np.ndarray,
+    d_weights: np.ndarray,
+) -> None:
+    count, width = rows.shape[1], own.shape[1]
+    share = np.float32(1 / count)
+    for thread in numba.prange(len(firsts)):
+        d_w, d_other = d_weights[thread], d_spans[thread]
+        d_message, d_gate = np.empty((count, width), np.float32), np.empty((count, width), np.float32)
+        for i in range(np.uint64(shares[thread]), np.uint64(shares[thread + 1])):
+            for k in range(count):
+                edge = _edge(rows, g, i, k)
+                for c in range(width):
+                    message, gate = _message_and_gate(own[i, c], other, edge, w, c)
+                    d_gate[k, c] = d_out[i, c] * share * message
+                    d_message[k, c] = d_out[i, c] * share * gate * np.float32(message > 0)
+                j = np.uint64(rows[i, k] - firsts[thread])
+                for c in range(width):
+                    d_other[j, c] += d_message[k, c]
+                    d_own[i, c] += d_message[k, c]
+                    d_w[8, c] += d_gate[k, c]
+            for axis in range(4):
+                for k in range(0, count - 1, 2):
+                    first, second = g[i, k, axis], g[i, k + 1, axis]
+                    for c in range(width):
+                        d_w[axis, c] += d_message[k, c] * first + d_message[k + 1, c] * second
+                    for c in range(width):
+                        d_w[4 + axis, c] += d_gate[k, c] * first + d_gate[k + 1, c] * second

@@ -1,0 +1,74 @@
+# mypy: disable-error-code="no-untyped-def"
+"""`boxtree.search` as one GPU kernel: a packet of neighbouring queries walks the tree together, with no stack."""
+
+import torch
+import triton
+import triton.language as tl
+from torch import Tensor
+
+from pcfix.kernels.boxtree import FAN, LEAF, BoxTree, with_cloud
+from pcfix.kernels.packed import Packed
+
+PACKET = 32
+
+
+@triton.jit
+def _columns(at):
+    return tl.load(at), tl.load(at + 1), tl.load(at + 2), tl.load(at + 3)
+
+
+@triton.jit
+def _gap(value, low, minus_high):
+    return tl.maximum(tl.maximum(low - value, value + minus_high), 0.0)
+
+
+@triton.jit(do_not_specialize=["n", "first_leaf"])
+def _search(
+    queries, reach, points, boxes, out, n, first_leaf,
+    K: tl.constexpr, SLOTS: tl.constexpr, PACKET: tl.constexpr, LEAF: tl.constexpr, FAN: tl.constexpr,
+):  # fmt: skip
+    """A key is a squared distance's bits above a row, so that one comparison orders both."""
+    row = tl.program_id(0) * PACKET + tl.arange(0, PACKET)
+    inside, row, slot, lane = row < n, tl.minimum(row, n - 1), tl.arange(0, SLOTS), tl.arange(0, LEAF)
+    x, y, z, cloud = _columns(queries + row * 4)
+    limit = tl.load(reach + row)
+    unfilled = ((limit.to(tl.int32, bitcast=True).to(tl.int64) + 1) << 32)[:, None] + slot[None, :]
+    best = tl.where(slot[None, :] < K, unfilled, -1)
+    node = first_leaf * 0
+    while node >= 0:
+        lx, ly, lz, first_cloud = _columns(boxes + node * 8)
+        hx, hy, hz, minus_last_cloud = _columns(boxes + node * 8 + 4)
+        gx, gy, gz = _gap(x, lx, hx), _gap(y, ly, hy), _gap(z, lz, hz)
+        near = (gx * gx + gy * gy + gz * gz <= limit) & (_gap(cloud, first_cloud, minus_last_cloud) == 0)
+        wanted = tl.max(near.to(tl.int32), 0) > 0
+        if wanted & (node < first_leaf):
+            node = node * FAN + 1
+        else:
+            if wanted:
+                rows = (node - first_leaf) * LEAF + lane
+                px, py, pz, their_cloud = _columns(points + rows * 4)
+                dx, dy, dz = px[None, :] - x[:, None], py[None, :] - y[:, None], pz[None, :] - z[:, None]
+                squared = tl.where(their_cloud[None, :] == cloud[:, None], dx * dx + dy * dy + dz * dz, float("inf"))
+                keys = squared.to(tl.int32, bitcast=True).to(tl.int64) << 32 | rows[None, :].to(tl.int64)
+                nearest, worst = tl.min(keys, 1), tl.max(best, 1)
+                while tl.max((nearest < worst).to(tl.int32), 0) > 0:
+                    best = tl.where(best == worst[:, None], tl.minimum(nearest, worst)[:, None], best)
+                    keys = tl.where(keys == nearest[:, None], 0x7FFFFFFFFFFFFFFF, keys)
+                    nearest, worst = tl.min(keys, 1), tl.max(best, 1)
+                limit = tl.minimum(limit, (worst >> 32).to(tl.int32).to(tl.float32, bitcast=True))
+            while (node > 0) & (node % FAN == 0):
+                node = (node - 1) // FAN
+            node = tl.where(node > 0, node + 1, -1)
+    tl.store(out + row[:, None] * SLOTS + slot[None, :], best, mask=inside[:, None])
+
+
+def search(queries: Packed, among: Packed, k: int) -> Tensor:
+    tree, n, slots = BoxTree(among), len(queries.points), triton.next_power_of_2(k)
+    keys = torch.empty(n, slots, dtype=torch.int64, device=queries.points.device)
+    reach = tree.reach(queries, k).clamp(max=1e38)  # the next float up must not be infinity
+    with torch.cuda.device_of(keys):
+        _search[(triton.cdiv(n, PACKET),)](
+            with_cloud(queries), reach, tree.points, tree.boxes, keys, n, tree.first_leaf,
+            k, slots, PACKET, LEAF, FAN, num_warps=1,
+        )  # fmt: skip
+    return tree.order[(keys.sort().values[:, slots - k :] & 0xFFFFFFFF).clamp(max=len(tree.order) - 1)].int()

@@ -1,0 +1,69 @@
+"""Triton reads TRITON_INTERPRET when a kernel is defined, so these run in processes of their own."""
+
+import logging
+import os
+import subprocess
+import sys
+
+import pytest
+import torch
+
+from pcfix.kernels.backends import triton_passes
+
+pytest.importorskip("triton")
+
+SMALL_CLOUDS = """
+import torch
+from pcfix.kernels import boxtree, triton_search
+from pcfix.kernels.packed import Packed
+from pcfix.kernels.triton_check import check
+check(torch.device("cpu"))
+torch.manual_seed(0)
+among, queries = Packed(torch.rand(100, 3), (0, 3, 100)), Packed(torch.rand(40, 3), (0, 10, 40))
+for k in 1, 5:
+    fused, plain = triton_search.search(queries, among, k), boxtree.search(queries, among, k)
+    assert torch.equal(fused[:, :3], plain[:, :3]) and torch.equal(fused[10:], plain[10:])
+"""
+
+BUILD_FOR_HOPPER = """
+import triton
+from triton.backends.compiler import GPUTarget
+from pcfix.kernels import triton_edge, triton_search
+sizes = dict(K=16, SLOTS=16, PACKET=32, LEAF=32, FAN=8, E=64, ROWS=16)
+for kernel, types, warps in [
+    (triton_search._search, "*fp32 *fp32 *fp32 *fp32 *i64 i32 i32", 1),
+    (triton_edge._forward, "*bf16 *bf16 *i32 *fp32 *fp32 *bf16 i32", 4),
+    (triton_edge._backward, "*bf16 *bf16 *i32 *fp32 *fp32 *bf16 *bf16 *fp32 *fp32 i32", 4),
+]:
+    constants = {name: sizes[name] for name in kernel.arg_names if name in sizes}
+    signature = dict(zip(kernel.arg_names, types.split() + ["constexpr"] * len(constants)))
+    source = triton.compiler.ASTSource(kernel, signature, constants)
+    assert triton.compile(source, GPUTarget("cuda", 90, 32), {"num_warps": warps}).asm["cubin"]
+"""
+
+
+def run(script, **environment):
+    done = subprocess.run([sys.executable, "-c", script], env=os.environ | environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_kernels_match_their_twins_in_the_interpreter():
+    run(SMALL_CLOUDS, TRITON_INTERPRET="1")
+
+
+def test_kernels_compile_for_a_gpu(tmp_path):
+    run(BUILD_FOR_HOPPER, TRITON_CACHE_DIR=str(tmp_path))
+
+
+def test_a_wrong_kernel_is_caught_with_a_message(monkeypatch, caplog):
+    from pcfix.kernels import boxtree, triton_search
+
+    monkeypatch.setattr(triton_search, "search", lambda *given: boxtree.search(*given).roll(1, 0))
+    with caplog.at_level(logging.WARNING):
+        assert not triton_passes(torch.device("cpu"))
+    assert "the neighbour search differs" in caplog.text and "plain torch" in caplog.text
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_kernels_match_their_twins_on_the_gpu():
+    assert triton_passes(torch.device("cuda"))
