@@ -1,66 +1,136 @@
 """Reading and writing point clouds. Nothing here imports torch, and a format's library loads when it is used."""
 
+import io
 import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
 from pcfix.atomic import atomic_write
 from pcfix.errors import FileError, UsageError
 from pcfix.formats.cloud import Cloud
+from pcfix.formats.files import FormatError, Input, Output
+from pcfix.formats.meanings import portable_fields
 
 __all__ = ["READABLE", "WRITABLE", "Cloud", "check_writable", "read", "write"]
 
-READABLE = {".ply", ".off", ".xyz"}
-WRITABLE = {".ply", ".off", ".xyz"}
+
+@dataclass(frozen=True)
+class Format:
+    module: str  # has read(Input) -> Cloud and, if writable, write(Output, Cloud)
+    writable: bool = True
+    holds_faces: bool = False
+    holds_grid: bool = False
+    colour_bits: int | None = None  # None: colours are numbers like any other
 
 
-def check_writable(path: str | os.PathLike[str], format: str | None = None) -> str:
-    """The extension that `write` would use. Raises UsageError if it cannot be written."""
-    extension = "." + format.lower().lstrip(".") if format else Path(path).suffix.lower()
-    if extension not in WRITABLE:
-        raise UsageError(f"{path}: cannot write {extension}")
-    return extension
+FORMATS = {
+    ".ply": Format("ply", holds_faces=True, colour_bits=8),
+    ".obj": Format("obj", holds_faces=True, colour_bits=8),
+    ".off": Format("off", holds_faces=True, colour_bits=8),
+    ".pcd": Format("pcd", holds_grid=True, colour_bits=8),
+    ".npy": Format("npy"),
+    ".pts": Format("table", colour_bits=8),
+    **dict.fromkeys([".xyz", ".txt", ".csv", ".tsv", ".asc"], Format("table")),
+    **dict.fromkeys([".las", ".laz"], Format("las", colour_bits=16)),
+    ".stl": Format("stl", writable=False),
+    ".ptx": Format("ptx", writable=False),
+    ".bin": Format("kitti", writable=False),
+    ".e57": Format("e57", writable=False),
+}
+READABLE = set(FORMATS)
+WRITABLE = {extension for extension, format in FORMATS.items() if format.writable}
 
 
 def read(path: str | os.PathLike[str], format: str | None = None) -> Cloud:
-    from plyfile import PlyData
-
-    extension = "." + format.lower().lstrip(".") if format else Path(path).suffix.lower()
+    """Reads a file, or standard input for "-". The extension, or `format`, says how."""
+    extension = extension_of(path, format)
+    if extension not in READABLE:
+        raise FileError(path, refusal("read", extension, READABLE))
     try:
-        if extension == ".xyz":
-            return Cloud(np.loadtxt(path, ndmin=2)[:, :3])
-        if extension == ".off":
-            lines = Path(path).read_text().splitlines()
-            count = int(lines[1].split()[0])
-            faces = np.loadtxt(lines[2 + count :], dtype=int, ndmin=2)[:, 1:] if lines[2 + count :] else None
-            return Cloud(np.loadtxt(lines[2 : 2 + count], ndmin=2)[:, :3], faces=faces)
-        ply = PlyData.read(path)
-        vertex = ply["vertex"].data
-        fields = {name: np.array(vertex[name]) for name in vertex.dtype.names if name not in ("x", "y", "z")}
-        faces = np.stack(ply["face"].data[ply["face"].data.dtype.names[0]]) if "face" in ply and ply["face"].count else None
-        return Cloud(np.stack([vertex[axis] for axis in "xyz"], axis=1), fields, faces)
-    except (OSError, ValueError) as error:
+        with io.BytesIO(sys.stdin.buffer.read()) if is_standard_stream(path) else Path(path).open("rb") as opened:
+            file = Input(opened if opened.seekable() else io.BytesIO(opened.read()), Path(path), extension)
+            if not file.remaining():
+                raise FormatError("the file is empty")
+            with np.errstate(all="ignore"):
+                cloud: Cloud = import_module(f"{__name__}.{FORMATS[extension].module}").read(file)
+    except (FormatError, UsageError) as error:
         raise FileError(path, str(error)) from error
+    except OSError as error:
+        raise FileError(path, f"cannot read: {error.strerror or error}") from error
+    except MemoryError as error:
+        raise FileError(path, "not enough memory to read it") from error
+    if not len(cloud):
+        raise FileError(path, "the file holds no points")
+    return cloud
 
 
 def write(path: str | os.PathLike[str], cloud: Cloud | np.ndarray, format: str | None = None) -> list[str]:
-    from plyfile import PlyData, PlyElement
-
+    """Writes a file whole or not at all, or to standard output for "-". Returns one-line notes for the user."""
     extension = check_writable(path, format)
+    target = FORMATS[extension]
     cloud = cloud if isinstance(cloud, Cloud) else Cloud(cloud)
-    faces = cloud.triangles()
-    faces = np.zeros((0, 3), int) if faces is None else faces
-    with atomic_write(path) as stream:
-        if extension == ".ply":
-            vertex = np.rec.fromarrays([*cloud.points.T, *cloud.fields.values()], names=[*"xyz", *cloud.fields])
-            face = np.zeros(len(faces), [("vertex_indices", "i4", 3)])
-            face["vertex_indices"] = faces
-            PlyData([PlyElement.describe(vertex, "vertex"), PlyElement.describe(face, "face")]).write(stream)
-            return []
-        if extension == ".off":
-            stream.write(f"OFF\n{len(cloud)} {len(faces)} 0\n".encode())
-        np.savetxt(stream, cloud.points, fmt="%.17g")
-        if extension == ".off":
-            np.savetxt(stream, faces, fmt="3 %d %d %d")
-    return []
+    try:
+        with open_output(path) as stream, np.errstate(all="ignore"):
+            file = Output(stream, Path(path), extension)
+            if cloud.source is None or extension not in cloud.source.extensions:
+                cloud = converted(cloud, target, file.lost)
+            import_module(f"{__name__}.{target.module}").write(file, cloud)
+    except FormatError as error:
+        raise FileError(path, f"cannot write: {error}") from error
+    return file.notes + ([f"{extension} cannot hold: {', '.join(file.lost)}"] if file.lost else [])
+
+
+def check_writable(path: str | os.PathLike[str], format: str | None = None) -> str:
+    """The extension that `write` would use. Raises UsageError if that format cannot be written."""
+    extension = extension_of(path, format)
+    if extension not in WRITABLE:
+        raise UsageError(f"{path}: {refusal('write', extension, WRITABLE)}")
+    return extension
+
+
+def converted(cloud: Cloud, target: Format, lost: list[str]) -> Cloud:
+    """The cloud without what only its own format can hold, and with its fields under their common names."""
+    if cloud.polygons and not target.holds_faces:
+        lost.append("faces")
+    if cloud.grid and not target.holds_grid:
+        lost.append(f"the {cloud.grid[1]} x {cloud.grid[0]} grid")
+    if cloud.crs:
+        lost.append("the coordinate system")
+    if cloud.source:
+        lost.extend(cloud.source.extras)
+    return replace(cloud, fields=portable_fields(cloud.fields, target.colour_bits, lost), source=None, lineage=None)
+
+
+@contextmanager
+def open_output(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    if not is_standard_stream(path):
+        with atomic_write(path) as stream:
+            yield stream
+        return
+    whole = io.BytesIO()  # a failure half way must not leave half a file in the pipe
+    yield whole
+    try:
+        sys.stdout.buffer.write(whole.getbuffer())
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        raise FileError(path, f"cannot write: {error.strerror or error}") from error
+
+
+def is_standard_stream(path: str | os.PathLike[str]) -> bool:
+    return os.fspath(path) == "-"
+
+
+def extension_of(path: str | os.PathLike[str], format: str | None) -> str:
+    return "." + format.lower().lstrip(".") if format else Path(path).suffix.lower()
+
+
+def refusal(verb: str, extension: str, known: set[str]) -> str:
+    cause = f"cannot {verb} {extension} files" if extension else "no extension tells the format"
+    return f"{cause}; use an extension or --format out of {' '.join(sorted(known))}"

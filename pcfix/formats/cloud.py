@@ -1,15 +1,18 @@
 """The one type that every format is read to and written from."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
 from pcfix.errors import UsageError
 from pcfix.formats.frame import Crs, MetricFrame
 from pcfix.formats.lists import Lists
-from pcfix.formats.meanings import find_field
+from pcfix.formats.meanings import find_field, portable_fields
+
+Column = TypeVar("Column", np.ndarray, Lists)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -17,7 +20,8 @@ class Source:
     """What a file held besides points, fields and faces. Each format extends it with what it needs to write it back."""
 
     description: str  # the format, for people
-    rows: int
+    extensions: tuple[str, ...] = ()  # those under which it is written back as it was
+    rows: int = 0
     extras: tuple[str, ...] = ()  # what other formats cannot hold
 
 
@@ -33,7 +37,7 @@ class Cloud:
     source: Source | None = None
     lineage: np.ndarray | None = None  # (N,) each row's row in the source, ~parent if added; None: the same rows
     single_precision: bool = False  # the coordinates came as float32
-    correction: float | None = None  # the typical size of the moves made, which writing must not round away
+    correction: float | None = None  # the mean length of the moves made, which writing must not round away
 
     def __post_init__(self) -> None:
         points = as_points(self.points)
@@ -44,8 +48,8 @@ class Cloud:
         for name, values in self.fields.items():
             if values.shape[:1] != (len(points),):
                 raise UsageError(f"field {name!r} has shape {values.shape}, but there are {len(points)} points")
-        if self.faces is not None and not isinstance(self.faces, Lists):
-            object.__setattr__(self, "faces", Lists.of(np.asarray(self.faces)) if len(self.faces) else None)
+        if self.faces is not None and not isinstance(self.faces, Lists) and len(self.faces):
+            object.__setattr__(self, "faces", Lists.of(np.asarray(self.faces)))
         if self.polygons is not None:
             corners = self.polygons.values
             wrong = corners[(corners < 0) | (corners >= len(points))]
@@ -68,9 +72,10 @@ class Cloud:
         return np.asarray(triangles) if len(triangles) else None
 
     def field(self, meaning: str) -> np.ndarray | None:
-        """A field by any of its usual names: "number_of_returns" also finds NumberOfReturns and scalar_NumberOfReturns."""
-        name = find_field(self.fields, meaning)
-        return None if name is None else self.fields[name]
+        """A field by any of its usual names: "classification" also finds Classification and scalar_Classification."""
+        fields = self.fields if find_field(self.fields, meaning) else portable_fields(self.fields, None, [])
+        name = find_field(fields, meaning)
+        return None if name is None else fields[name]
 
     def metric_frame(self) -> MetricFrame:
         """A frame in which distances mean the same along every axis. It changes nothing for most clouds."""
@@ -78,8 +83,9 @@ class Cloud:
             return MetricFrame()
         if not self.crs.in_degrees:
             return MetricFrame(None, self.crs.height_unit)
-        finite = self.points[np.isfinite(self.points).all(axis=1), :2]
-        longitude, latitude = np.median(finite, axis=0) if len(finite) else (0.0, 0.0)
+        longitude, latitude, _ = np.median(finite_sample(self.points), axis=0)
+        if abs(longitude) > 360 or abs(latitude) > 90:  # projected coordinates under a wrong label
+            return MetricFrame()
         return MetricFrame((float(longitude), float(latitude)), self.crs.height_unit)
 
     def with_points(self, points: np.ndarray) -> "Cloud":
@@ -87,6 +93,8 @@ class Cloud:
         points = as_points(points)
         if len(points) != len(self):
             raise UsageError(f"{len(points)} positions were given for {len(self)} points")
+        if self.metric_frame() != MetricFrame():  # a trip through the frame must not count as a move
+            points = np.where(np.abs(points - self.points) <= 4 * np.abs(np.spacing(self.points)), self.points, points)
         return replace(self, points=points, correction=self._correction_after(points - self.points))
 
     def with_fields(self, **arrays: np.ndarray) -> "Cloud":
@@ -138,6 +146,10 @@ class Cloud:
         rows[lineage[lineage >= 0]] = np.flatnonzero(lineage >= 0)
         return rows
 
+    def source_column(self, values: Column) -> Column:
+        """A per-row column of the source, for the rows as they are now."""
+        return values if self.lineage is None else values[self.source_rows()]
+
     def _lineage(self) -> np.ndarray:
         return np.arange(len(self)) if self.lineage is None else self.lineage
 
@@ -146,7 +158,7 @@ class Cloud:
         squares = squares[np.isfinite(squares) & (squares > 0)]
         if not len(squares):
             return self.correction
-        return min(float(np.sqrt(np.median(squares[:: len(squares) // 100_000 + 1]))), self.correction or np.inf)
+        return min(float(np.sqrt(squares).mean()), self.correction or np.inf)
 
 
 def as_points(points: np.ndarray) -> np.ndarray:
@@ -155,3 +167,20 @@ def as_points(points: np.ndarray) -> np.ndarray:
     if points.ndim != 2 or points.shape[1] != 3:
         raise UsageError(f"points must have shape (N, 3), not {points.shape}")
     return points
+
+
+def points_from(columns: Sequence[np.ndarray]) -> np.ndarray:
+    points = np.empty((len(columns[0]), 3))
+    for start in range(0, len(points), 1 << 15):  # a block stays in the cache for its three passes
+        for axis, column in enumerate(columns):
+            points[start : start + (1 << 15), axis] = column[start : start + (1 << 15)]
+    return points
+
+
+def finite_sample(points: np.ndarray) -> np.ndarray:
+    """Up to about 100,000 rows without NaN, spread over the cloud; the origin alone if there are none."""
+    for sample in (points[:: len(points) // 100_000 + 1], points):
+        finite = sample[np.isfinite(sample).all(axis=1)]
+        if len(finite):
+            return finite
+    return np.zeros((1, 3))

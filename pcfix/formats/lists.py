@@ -35,6 +35,10 @@ class Lists:
         """The same rows, with only the values that `mask` is true for."""
         return Lists(self.count_where(mask), self.values[mask])
 
+    def places(self) -> np.ndarray:
+        """For each value, its position in its row."""
+        return ranges(np.zeros(len(self), np.int64), self.counts)
+
     def triangles(self) -> np.ndarray:
         """Each polygon as a fan around its first corner."""
         starts, fans = self.starts(), np.maximum(self.counts.astype(np.int64) - 2, 0)
@@ -42,7 +46,7 @@ class Lists:
         return self.values[np.stack([np.repeat(starts, fans), second, second + 1], axis=1)].astype(np.int64)
 
 
-def ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """`arange(start, start + count)` for each pair, end to end."""
+def ranges(starts: np.ndarray, counts: np.ndarray, step: int = 1) -> np.ndarray:
+    """For each start, its count of numbers `step` apart; all end to end."""
     ends = np.cumsum(counts, dtype=np.int64)
-    return np.repeat(starts - (ends - counts), counts) + np.arange(ends[-1] if len(ends) else 0)
+    return np.repeat(starts - (ends - counts) * step, counts) + np.arange(ends[-1] if len(ends) else 0) * step

@@ -1,0 +1,105 @@
+"""The point records of a LAS file, plain or compressed."""
+
+import io
+from dataclasses import replace
+
+import laspy
+import lazrs
+import numpy as np
+from laspy.vlrs.known import ExtraBytesVlr
+
+from pcfix.formats.files import FormatError, Input, Output, cut_off
+from pcfix.formats.las_header import COMPRESSED, EXTRA_BYTES, LASZIP, Header, Record, write_around
+from pcfix.formats.meanings import unique_name
+
+POINTS_PER_READ = 1 << 21  # memory follows the points that are there, not those that the header promises
+UNDESCRIBED = "ExtraBytes"
+
+
+def point_format_of(header: Header) -> laspy.PointFormat:
+    fields, descriptors = header.fields(), ExtraBytesVlr()
+    try:
+        point_format = laspy.PointFormat(int(fields["point_format"]) & 0x3F)
+        if fields["point_size"] > point_format.size:
+            descriptors.parse_record_data(header.find(EXTRA_BYTES) or b"")
+        for extra in descriptors.type_of_extra_dims():
+            extra.name = unique_name(
+                extra.name or "unnamed", [*point_format.dimension_names, *point_format.dtype().names]
+            )
+            point_format.add_extra_dimension(extra)
+        if (left_over := int(fields["point_size"]) - point_format.size) > 0:
+            kind = laspy.DimensionKind.UnsignedInteger
+            point_format.dimensions.append(laspy.DimensionInfo(UNDESCRIBED, kind, 8 * left_over, left_over, False))
+        if point_format.dtype().itemsize != fields["point_size"]:
+            raise ValueError(f"{fields['point_size']} bytes a point are too few for its fields")
+    except (laspy.LaspyException, ValueError, TypeError) as error:
+        raise FormatError(f"unknown point format or extra bytes: {error}") from error
+    return point_format
+
+
+def read_points(file: Input, header: Header, dtype: np.dtype) -> np.ndarray:
+    fields = header.fields()
+    if not fields["point_format"] & COMPRESSED or not header.count:
+        room = int(fields["extended_start"]) - int(fields["points_start"])
+        if header.extended and 0 < room < header.count * dtype.itemsize:
+            raise cut_off(header.count, "points", room // dtype.itemsize)
+        return file.records(dtype, header.count)
+    settings = header.find(LASZIP) or b""
+    try:
+        is_chunked = check_chunks(file, header, lazrs.LazVlr(settings), dtype)
+        decompressor = (lazrs.ParLasZipDecompressor if is_chunked else lazrs.LasZipDecompressor)(file.stream, settings)
+        blocks = []
+        for start in range(0, header.count, POINTS_PER_READ):
+            blocks.append(np.zeros(min(POINTS_PER_READ, header.count - start) * dtype.itemsize, np.uint8))
+            decompressor.decompress_many(blocks[-1])
+    except BaseException as error:
+        if not isinstance(error, lazrs.LazrsError) and type(error).__name__ != "PanicException":
+            raise
+        raise FormatError(f"the compressed points are cut off or damaged ({error})") from error
+    return (blocks[0] if len(blocks) == 1 else np.concatenate(blocks)).view(dtype)
+
+
+def check_chunks(file: Input, header: Header, settings: lazrs.LazVlr, dtype: np.dtype) -> bool:
+    """Refuses a table of chunks that lazrs would trust with its memory. Says whether there are several chunks."""
+    if settings.item_size() != dtype.itemsize:
+        raise FormatError("the header is damaged: its point size is not that of the compressed points")
+    if settings.record_data()[0] == 1:  # the oldest compressor has no chunks
+        return False
+    start, size = file.stream.tell(), file.remaining()
+    table = int.from_bytes(file.stream.read(8), "little", signed=True)
+    if table == -1:  # written to a pipe, so the table's place comes last
+        file.stream.seek(start + size - 8)
+        table = int.from_bytes(file.stream.read(8), "little", signed=True)
+    if not start < table <= start + size - 8:
+        raise cut_off(header.count, "points", "fewer")
+    file.stream.seek(table + 4)
+    if int.from_bytes(file.stream.read(4), "little") > size:
+        raise FormatError("the table of compressed chunks is damaged")
+    file.stream.seek(start)
+    chunks = lazrs.read_chunk_table(file.stream, settings)
+    file.stream.seek(start)
+    if sum(points for points, _ in chunks) < header.count or sum(length for _, length in chunks) > size:
+        raise cut_off(header.count, "points", "fewer")
+    return len(chunks) > 1 and max(points for points, _ in chunks) <= header.count
+
+
+def write_points(file: Output, header: Header, fields: np.ndarray, points: laspy.PackedPointRecord) -> None:
+    """Writes the whole file. COPC's index would not match the new chunks, so it is left out."""
+    kept = [
+        [r for r in records if r.key != LASZIP and r.key[0] != "copc"] for records in (header.records, header.extended)
+    ]
+    header, body = replace(header, records=kept[0], extended=kept[1]), points.array.view(np.uint8).data
+    fields["point_format"], fields["point_size"] = points.point_format.id, points.array.itemsize
+    if file.extension == ".laz":
+        settings = lazrs.LazVlr.new_for_compression(points.point_format.id, points.point_format.num_extra_bytes)
+        header.records.append(Record(LASZIP[0].encode(), LASZIP[1], bytes(settings.record_data()), b"lazrs"))
+        fields["point_format"] |= COMPRESSED
+        buffer = io.BytesIO()
+        start = buffer.write(write_around(header, fields, 0)[0])  # the chunks hold their table's place in the file
+        compressor = lazrs.ParLasZipCompressor(buffer, settings)
+        compressor.compress_many(body)
+        compressor.done()
+        body = buffer.getbuffer()[start:]
+    before, after = write_around(header, fields, len(body))
+    for part in (before, body, after):
+        file.stream.write(part)

@@ -1,0 +1,68 @@
+"""Numbers in a text file that is written back: those that did not change keep their spelling."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from pcfix.formats.cloud import Cloud
+from pcfix.formats.lines import LINE, join, parse, split, tidy
+from pcfix.formats.precision import rounded, text_decimals
+
+
+@dataclass(frozen=True)
+class Spelling:
+    separator: str = " "  # a space stands for any run of blanks
+    decimal_comma: bool = False
+    padded: bool = False  # words may have quotes or blanks around them
+
+    def plain(self, words: pl.Series) -> pl.Series:
+        words = words.str.strip_chars(' \t"') if self.padded else words
+        return words.str.replace(",", ".", literal=True) if self.decimal_comma else words
+
+    def spell(self, values: np.ndarray) -> pl.Series:
+        if values.dtype.kind not in "iuf":
+            return pl.Series(values.astype(str)).map_elements(self.spell_text, return_dtype=pl.String)
+        words = pl.Series(values).cast(pl.String)
+        if not self.decimal_comma:
+            return words
+        words = words.str.replace(".", ",", literal=True)
+        return '"' + words + '"' if self.separator == "," else words
+
+    def spell_text(self, text: str) -> str:
+        """As one cell that a spreadsheet does not take for a formula."""
+        text = " ".join(text.splitlines())
+        text = "'" + text if text.startswith(("=", "+", "-", "@", "\t")) else text
+        return '"' + text.replace('"', '""') + '"' if not text or self.separator in text or '"' in text else text
+
+    def respell(self, words: pl.Series, values: np.ndarray, decimals: int | None = None) -> pl.Series:
+        """New words only for the `values` that differ from what the old ones say."""
+        if values.dtype.kind in "iuf":
+            old = parse(self.plain(words), values.dtype if values.dtype.kind == "f" else np.int64)
+            same = old.eq_missing(pl.Series(values)) | (words.is_null() & pl.Series(values != values))
+        else:
+            same = unquoted(words) == pl.Series(values.astype(str))
+        if same.all():
+            return words
+        return words.zip_with(same, self.spell(values if decimals is None else rounded(values, decimals)))
+
+    def respell_axes(self, words: list[pl.Series], cloud: Cloud, columns: tuple[int, ...]) -> None:
+        for column, values, decimals in zip(columns, cloud.points.T, text_decimals(cloud), strict=True):
+            words[column] = self.respell(words[column], values, decimals)
+
+
+def unquoted(words: pl.Series) -> pl.Series:
+    return words.fill_null("").str.strip_chars().str.replace(r'^"(.*)"$', "$1").str.replace_all('""', '"', literal=True)
+
+
+def rewritten(lines: pl.DataFrame, cloud: Cloud, first_axis: int | None, fields: Mapping[int, np.ndarray]) -> pl.Series:
+    """A line for each of the cloud's rows, from the source's lines in an OBJ or OFF. `fields` go by word number."""
+    lines = lines if cloud.lineage is None else lines[cloud.source_rows()]
+    lines = tidy(lines.with_columns(LINE.str.replace("#", " #", literal=True)))
+    words = split(lines, max([(first_axis or 0) + 2, *fields]) + 1)
+    if first_axis is not None:
+        Spelling().respell_axes(words, cloud, tuple(range(first_axis, first_axis + 3)))
+    for column, values in fields.items():
+        words[column] = Spelling().respell(words[column], values)
+    return join(words)
