@@ -8,6 +8,7 @@ import typer
 from pcfix import __version__
 from pcfix.cli.console import complain
 from pcfix.cli.eval import evaluate
+from pcfix.cli.info import info
 from pcfix.cli.view import view
 from pcfix.errors import PcfixError, UsageError
 
@@ -18,6 +19,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command("eval")(evaluate)
+app.command()(info)
 app.command()(view)
 
 

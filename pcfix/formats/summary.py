@@ -1,0 +1,37 @@
+"""What `pcfix info` says about a cloud."""
+
+from typing import Any
+
+import numpy as np
+
+from pcfix.formats.cloud import Cloud
+from pcfix.geometry.distinct import distinct, measured
+from pcfix.geometry.spacing import median_spacing
+
+
+def summary(cloud: Cloud) -> dict[str, Any]:
+    """Plain values, ready for JSON. The spacing is in the units of the metric frame."""
+    is_finite = np.isfinite(cloud.points).all(axis=1)
+    finite = cloud.points if is_finite.all() else cloud.points[is_finite]
+    firsts, _ = distinct(finite)
+    spots = finite[firsts[measured(finite)[firsts]]]
+    frame = cloud.metric_frame()
+    return {
+        "format": cloud.source.description if cloud.source else None,
+        "points": len(cloud),
+        "nan_points": len(cloud) - len(finite),
+        "duplicate_points": len(finite) - len(firsts),
+        "faces": len(cloud.polygons or ()),
+        "grid": {"width": cloud.grid[1], "height": cloud.grid[0]} if cloud.grid else None,
+        "min": [float(axis.min()) for axis in finite.T] if len(finite) else None,
+        "max": [float(axis.max()) for axis in finite.T] if len(finite) else None,
+        "spacing": median_spacing(frame.to_metric(spots)),
+        "crs": cloud.crs.name if cloud.crs else None,
+        "in_degrees": frame.in_degrees,
+        "fields": {name: type_of(values) for name, values in cloud.fields.items()},
+    }
+
+
+def type_of(values: np.ndarray) -> str:
+    name = values.dtype.name if values.dtype.kind in "biuf" else "text"
+    return name + "".join(f"[{size}]" for size in values.shape[1:])
