@@ -1,5 +1,7 @@
 """`edge.plain_geometry`, `edge.plain_message` and its gradient as fused CPU kernels."""
 
+from itertools import pairwise
+
 import numba
 import numpy as np
 import torch
@@ -16,14 +18,10 @@ def _arrays(*tensors: Tensor) -> list[np.ndarray]:
     return [(t.float() if t.is_floating_point() else t).detach().contiguous().numpy() for t in tensors]
 
 
-def _empty(*shape: int) -> np.ndarray:
-    return np.empty(shape, np.float32)  # NumPy asks for huge pages, which are much cheaper to touch first
-
-
 def geometry(queries: Tensor, points: Tensor, rows: Tensor, scale: Tensor) -> Tensor:
-    out = _empty(*rows.shape, 4)
-    _geometry(*_arrays(queries, points, rows, scale), out)
-    return torch.from_numpy(out)
+    out = torch.empty(*rows.shape, 4)
+    _geometry(*_arrays(queries, points, rows, scale, out))
+    return out
 
 
 def forward(own: Tensor, other: Tensor, rows: Tensor, geometry: Tensor, weights: Tensor) -> Tensor:
@@ -37,7 +35,7 @@ def backward(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Each thread adds up its own share of the gradients, for just the span of rows that its points reach."""
     shares = np.linspace(0, len(own), min(len(own), torch.get_num_threads()) + 1).astype(np.int64)
-    reached = [rows[start:stop].aminmax() for start, stop in zip(shares, shares[1:], strict=False)]
+    reached = [rows[start:stop].aminmax() for start, stop in pairwise(shares)]
     firsts, counts = np.array([(int(low), int(high - low) + 1) for low, high in reached]).T.copy()
     d_own, d_weights = torch.zeros(own.shape), torch.zeros(len(firsts), *weights.shape)
     d_spans = torch.zeros(len(firsts), counts.max(), other.shape[1])

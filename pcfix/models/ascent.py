@@ -1,0 +1,87 @@
+"""Score ascent in four steps, each a small graph U-Net that sees only local, scale-free geometry."""
+
+from itertools import pairwise
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from pcfix.kernels.devices import product_dtype
+from pcfix.models.block import Block
+from pcfix.models.denoiser import DenoisingNetwork, Estimate
+from pcfix.models.network import Ability
+from pcfix.models.pyramid import Pyramid
+
+WIDTHS = (64, 128, 128, 128)
+FAST_STEPS = 2
+LARGEST_HINT = 2  # in local scales; the activations explode beyond about 5
+OUTLIER_PRIOR = -5  # added to the head's output, so that an untrained head flags nothing
+
+
+class Step(nn.Module):
+    """Estimates the score: the way to the surface, in units of the local scale."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.embed = nn.Linear(8, WIDTHS[0], bias=False)
+        self.encode = nn.ModuleList(nn.ModuleList(Block(width) for _ in range(2)) for width in WIDTHS)
+        self.down = nn.ModuleList(nn.Linear(fine, coarse, bias=False) for fine, coarse in pairwise(WIDTHS))
+        self.up = nn.ModuleList(Block(fine, coarse) for fine, coarse in pairwise(WIDTHS))
+        self.decode = nn.ModuleList(
+            nn.ModuleList(Block(width) for _ in range(count)) for width, count in zip(WIDTHS, (2, 1, 1), strict=False)
+        )
+        self.head = nn.Linear(WIDTHS[0], 8)
+        nn.init.zeros_(self.head.weight)
+        nn.init.zeros_(self.head.bias)
+
+    def forward(self, pyramid: Pyramid, inputs: Tensor, memory: Tensor | None) -> tuple[Tensor, Tensor]:
+        """inputs: (N, 8); memory: (N, 64), the last step's features. Returns (N, 8) outputs and the features."""
+        h, skips = self.embed(inputs.to(self.embed.weight.dtype)), []
+        if memory is not None:
+            mean_square = memory.norm(dim=1, keepdim=True, dtype=torch.float32).square() / memory.shape[1]
+            h = h.addcmul_(memory, (mean_square + 1e-4).rsqrt().to(h.dtype), value=0.5)
+        for level, blocks in enumerate(self.encode):
+            if level:
+                h = self.down[level - 1](h.index_select(0, pyramid.levels.kept[level - 1]))
+            for block in blocks.children():
+                h = block(h, pyramid.around[level])
+            skips.append(h)
+        for level in reversed(range(len(self.up))):
+            h = self.up[level](skips[level], pyramid.parents[level], h)
+            for block in self.decode[level].children():
+                h = block(h, pyramid.around[level])
+        return self.head(h).float(), h
+
+
+class AscentNet(DenoisingNetwork):
+    architecture = "ascent"
+    abilities = frozenset(Ability)
+
+    def __init__(self, steps: int = 4) -> None:
+        super().__init__(steps=steps)
+        self.steps = nn.ModuleList(Step() for _ in range(steps))
+
+    def ready_for(self, device: torch.device) -> None:
+        super().ready_for(device)
+        for module in self.modules():
+            if isinstance(module, nn.Linear):
+                module.to(product_dtype(device))
+
+    def forward(self, noisy: Pyramid, noise: Tensor | None = None, steps: int | None = None) -> list[Estimate]:
+        """One estimate after each step."""
+        pyramid, scale, memory, estimates = noisy, noisy.scale[:, None], None, []
+        ratio = torch.zeros_like(scale) if noise is None else (noise[:, None] / scale).clamp(max=LARGEST_HINT)
+        hint = torch.cat([(ratio > 0).float(), ratio.sqrt(), ratio], 1)
+        move = torch.zeros_like(noisy.points[0])
+        for step in list(self.steps)[:steps]:
+            if estimates:
+                pyramid = Pyramid(noisy.points[0] + move, noisy.levels, noisy.scale)
+            back = -move.detach() / scale
+            inputs = F.pad(torch.cat([back, back.norm(dim=1, keepdim=True), hint], 1), (0, 1), value=1.0)
+            out, memory = step(pyramid, inputs, memory)
+            move = move + 0.5 * out[:, :3] * scale
+            estimates.append(Estimate(move, out[:, 3].clamp(-8, 3).exp() * noisy.scale, out[:, 4] + OUTLIER_PRIOR))
+        return estimates
+
+    def estimate(self, noisy: Pyramid, noise: Tensor | None, fast: bool) -> Estimate:
+        return self(noisy, noise, FAST_STEPS if fast else None)[-1]

@@ -1,0 +1,53 @@
+"""What every architecture declares."""
+
+from enum import Enum
+from importlib import import_module
+from typing import Any, ClassVar
+
+import torch
+from torch import nn
+
+from pcfix.errors import UsageError
+
+# The name in a weights file, and the class. Only the one in use is imported.
+ARCHITECTURES = {
+    "ascent": "pcfix.models.ascent.AscentNet",
+}
+
+
+class Ability(Enum):
+    NOISE_ESTIMATE = "estimate the noise"
+    NOISE_HINT = "be told the noise level"
+    OUTLIERS = "find outliers"
+    FEWER_STEPS = "run fewer steps"
+    ANY_POSE = "work in any pose"
+    ANY_COUNT = "give any number of points"
+
+
+class Network(nn.Module):
+    """`settings` are the constructor's arguments. They are stored with the weights, so they must fit in JSON."""
+
+    architecture: ClassVar[str]
+    task: ClassVar[str]
+    abilities: ClassVar[frozenset[Ability]] = frozenset()
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__()
+        self.settings = settings
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def require(self, ability: Ability, option: str) -> None:
+        if ability not in self.abilities:
+            raise UsageError(f"{option} needs a model that can {ability.value}, and {self.architecture!r} cannot")
+
+    def ready_for(self, device: torch.device) -> None:
+        """Prepares for inference."""
+        self.to(device).eval().requires_grad_(False)
+
+
+def network_class(architecture: str) -> type[Network]:
+    module, _, name = ARCHITECTURES[architecture].rpartition(".")
+    return getattr(import_module(module), name)
