@@ -138,7 +138,7 @@ def print_summary(summary: "Summary") -> None:
     print_table("name", benchmark_table(summary))
     print()
     several = len(summary.measured) > 1
-    print_table(f"{'mean over files' if several else 'distance'}, in {summary.unit}", distance_table(summary.mean()))
+    print_table(f"{'mean, ' * several}in {summary.unit}", distance_table(summary.mean()))
 
 
 def print_table(corner: str, table: "Table") -> None:

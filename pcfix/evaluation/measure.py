@@ -80,7 +80,8 @@ class Truth:
             surfaces = self._surfaces | {role: future.result() for role, future in building.items()}
             self._frame, self._surfaces = frame, {role: surfaces[role] for role in self.clouds}
             count = self.samples or max(len(surfaces["result"].tree.rows), FEWEST_SAMPLES)
-            samples = pool.submit(sample, surfaces["mesh"], count) if "mesh" in surfaces else None
+            even = "reference" not in surfaces
+            samples = pool.submit(sample, surfaces["mesh"], count, even) if "mesh" in surfaces else None
             warnings = self._warnings(stages, surfaces)
             for warning in warnings:
                 on_warning(warning)

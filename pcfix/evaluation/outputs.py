@@ -9,7 +9,7 @@ from pcfix.errors import UsageError
 from pcfix.evaluation.pairing import Case, Pairing
 
 REPORTS = (".json", ".csv", ".html", ".htm")
-WITH_FIELDS = (".ply", ".las", ".laz", ".pcd", ".csv")  # formats that hold a field by name
+WITH_FIELDS = (".ply", ".las", ".laz", ".pcd", ".csv", ".tsv", ".txt", ".asc", ".xyz")  # can hold any field
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Outputs:
 
 def _expect(option: str, path: Path, extensions: tuple[str, ...]) -> None:
     if path.suffix.lower() not in extensions:
-        raise UsageError(f"{option} {path}: the name must end in {' or '.join(extensions)}")
+        raise UsageError(f"{option} {path}: the name must end in one of {', '.join(extensions)}")
 
 
 def _identity(path: Path) -> object:

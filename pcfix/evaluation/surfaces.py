@@ -9,6 +9,7 @@ from pcfix.evaluation.metrics import size
 from pcfix.formats import Cloud
 from pcfix.formats.frame import MetricFrame
 from pcfix.geometry.boxtree import BoxTree, point_tree, triangle_tree
+from pcfix.geometry.polygons import mend_fans
 from pcfix.geometry.sampling import poisson_disk
 
 LARGEST_COORDINATE = 1e50  # fourth powers must stay finite
@@ -50,7 +51,7 @@ def prepare(role: str, cloud: Cloud, frame: MetricFrame) -> Surface:
         raise UnmeasurableError(role, f"has coordinates beyond {LARGEST_COORDINATE:g}, too large to measure")
     if role != "mesh":
         return Surface(point_tree(points), usable, *size(points))
-    triangles = cloud.triangles()
+    triangles = triangles_of(cloud)
     if triangles is not None and len(points) < len(rows):
         triangles = triangles[usable[triangles].all(axis=1)]
     if triangles is None or not len(triangles):
@@ -58,10 +59,18 @@ def prepare(role: str, cloud: Cloud, frame: MetricFrame) -> Surface:
     return Surface(triangle_tree(rows, triangles), usable, *size(points))
 
 
-def sample(mesh: Surface, count: int) -> Surface:
-    """A cloud that stands for the mesh: always the same one for one mesh and count."""
+def triangles_of(cloud: Cloud) -> np.ndarray | None:
+    fans = cloud.triangles()
+    return None if fans is None or cloud.polygons is None else mend_fans(cloud.points, cloud.polygons.counts, fans)
+
+
+def sample(mesh: Surface, count: int, even: bool) -> Surface:
+    """A cloud that stands for the mesh: always the same one for the same arguments.
+
+    Distances to it depend on how `even` it is. Distances from it do not, and a rougher one is made much faster.
+    """
     corners = mesh.tree.shapes.reshape(-1, 3)
-    darts = min(16, max(4, 2_000_000 // count))
+    darts = min(16, max(4, 2_000_000 // count)) if even else 2
     try:
         points = poisson_disk(
             corners, np.arange(len(corners)).reshape(-1, 3), count, np.random.default_rng(SEED), darts

@@ -11,8 +11,9 @@ import numpy as np
 
 from pcfix.errors import MissingExtraError, PcfixError
 from pcfix.evaluation.scene import BACKGROUND, bulk, colour_limit, ramp, upright
-from pcfix.evaluation.surfaces import shared_frame
+from pcfix.evaluation.surfaces import shared_frame, triangles_of
 from pcfix.formats import Cloud
+from pcfix.formats.meanings import COLOURS, portable_fields, take
 
 DESK = (1280, 720)  # pixels that the windows share: the smallest usual screen
 NO_WINDOW = "cannot open a window; `pcfix view --picture FILE.png` needs no display"
@@ -57,7 +58,7 @@ def show(clouds: dict[str, Cloud], up: str) -> None:
                 raise PcfixError(NO_WINDOW)
             windows.append(window)
             colours = ramp(distances[title] / limit) / 255 if title in distances else _own_colours(cloud)
-            _fill(open3d, window, (points[title] - centre) / radius, finite[title], cloud.triangles(), colours)
+            _fill(open3d, window, (points[title] - centre) / radius, finite[title], triangles_of(cloud), colours)
         _follow(windows)
     finally:
         for window in windows:
@@ -65,10 +66,9 @@ def show(clouds: dict[str, Cloud], up: str) -> None:
 
 
 def _own_colours(cloud: Cloud) -> np.ndarray | None:
-    channels = [values for name in ("red", "green", "blue") if (values := cloud.field(name)) is not None]
-    colours = np.nan_to_num(np.column_stack(channels)) if len(channels) == 3 else np.zeros(1)
-    brightest = colours.max(initial=0)  # LAS files hold 8 or 16 bits in the same type, and zeros for none
-    return colours / (1 if brightest <= 1 else 255 if brightest <= 255 else 65535) if brightest else None
+    channels = take(portable_fields(cloud.fields, 8, []), COLOURS)
+    lit = any(values.any() for values in channels.values())  # LAS files hold zeros for no colour
+    return np.column_stack(list(channels.values())) / 255 if lit else None
 
 
 def _height_greys(heights: np.ndarray) -> np.ndarray:

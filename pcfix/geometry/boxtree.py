@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
+
+from pcfix.jit import jit
 
 
 class BoxTree(NamedTuple):
@@ -41,7 +42,7 @@ def _tree(vertices: np.ndarray, corners: np.ndarray, leaf_size: int) -> BoxTree:
     return BoxTree(shapes, rows, boxes, spans, depth)
 
 
-@numba.njit(cache=True, nogil=True)
+@jit()
 def _fill_centres(vertices: np.ndarray, corners: np.ndarray, centres: np.ndarray) -> None:
     """Three coordinates and the row number, so that sorting moves them together."""
     for row in range(len(corners)):
@@ -52,7 +53,7 @@ def _fill_centres(vertices: np.ndarray, corners: np.ndarray, centres: np.ndarray
         centres[row, 0], centres[row, 1], centres[row, 2], centres[row, 3] = x, y, z, row
 
 
-@numba.njit(cache=True, nogil=True)
+@jit()
 def _partition(centres: np.ndarray, start: int, stop: int, axis: int, cut: float) -> int:
     """Moves what lies below `cut` to the front. It swaps every time, which is faster than a branch that guesses."""
     front = np.uint64(start)
@@ -64,7 +65,7 @@ def _partition(centres: np.ndarray, start: int, stop: int, axis: int, cut: float
     return int(np.int64(front))
 
 
-@numba.njit(cache=True, nogil=True)
+@jit()
 def _split(centres: np.ndarray, spans: np.ndarray, leaf_size: int) -> tuple[int, int]:
     """Halves each cell along its longest side until it is a leaf. Returns the number of nodes and the depth."""
     spans[0, 0], spans[0, 1] = 0, len(centres)
@@ -105,7 +106,7 @@ def _split(centres: np.ndarray, spans: np.ndarray, leaf_size: int) -> tuple[int,
     return nodes, deepest
 
 
-@numba.njit(cache=True, nogil=True)
+@jit()
 def _gather(vertices: np.ndarray, corners: np.ndarray, rows: np.ndarray, shapes: np.ndarray) -> None:
     count = corners.shape[1]
     for i in range(len(rows)):
@@ -124,7 +125,7 @@ def _gather(vertices: np.ndarray, corners: np.ndarray, rows: np.ndarray, shapes:
             shapes[i, apex, axis], shapes[i, 2, axis] = shapes[i, 2, axis], shapes[i, apex, axis]
 
 
-@numba.njit(cache=True, nogil=True)
+@jit()
 def _fit_boxes(shapes: np.ndarray, spans: np.ndarray, boxes: np.ndarray) -> None:
     corners, count = shapes.reshape(-1, 3), shapes.shape[1]
     for node in range(len(spans) - 1, -1, -1):  # children come after their parent

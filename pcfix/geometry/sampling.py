@@ -1,7 +1,8 @@
 """Points on a triangle mesh. Each sampler returns the points, (N, 3), and the triangle that each lies on, (N,)."""
 
-import numba
 import numpy as np
+
+from pcfix.jit import jit
 
 # For so many darts a sample, the exclusion radius that keeps about 1% too many, in units of sqrt(area / count).
 DARTS = (2, 3, 4, 8, 16, 32, 64)
@@ -64,7 +65,7 @@ def _prepare(vertices: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, n
     return vertices, triangles, areas
 
 
-@numba.njit(cache=True, nogil=True)
+@jit()
 def _areas(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     areas = np.empty(len(triangles))
     for face in range(len(triangles)):
@@ -76,7 +77,7 @@ def _areas(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     return areas
 
 
-@numba.njit(cache=True, nogil=True)
+@jit()
 def _faces_at(ends: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """`searchsorted` for rising `shares`."""
     faces, face = np.empty(len(shares), np.int64), min(np.searchsorted(ends, shares[0]), len(ends) - 1)
@@ -87,7 +88,7 @@ def _faces_at(ends: np.ndarray, shares: np.ndarray) -> np.ndarray:
     return faces
 
 
-@numba.njit(cache=True, nogil=True)
+@jit()
 def _place(vertices: np.ndarray, triangles: np.ndarray, faces: np.ndarray, random: np.ndarray) -> np.ndarray:
     points = np.empty((len(faces), 3))
     for i in range(len(faces)):
@@ -99,7 +100,7 @@ def _place(vertices: np.ndarray, triangles: np.ndarray, faces: np.ndarray, rando
     return points
 
 
-@numba.njit(cache=True, nogil=True)
+@jit()
 def _keep_apart(
     thrown: np.ndarray,
     hit: np.ndarray,
@@ -134,13 +135,13 @@ def _keep_apart(
     return kept
 
 
-@numba.njit(cache=True, nogil=True)
+@jit()
 def _cells(position: float) -> tuple[int, int]:
     """The cell that holds a position, and its nearer neighbour."""
     cell = np.floor(position)
     return int(cell), int(cell) + 2 * int(position - cell >= 0.5) - 1
 
 
-@numba.njit(cache=True, nogil=True)
+@jit()
 def _slot(x: int, y: int, z: int) -> int:
     return x * 73856093 ^ y * 19349663 ^ z * 83492791

@@ -92,7 +92,8 @@ function draw({ points, canvas, ruler }) {
     if (left < 0 || top < 0 || left + size > width || top + size > height) continue;
     const depth = (ax * x + ay * y + az * z) * scale;
     for (let row = top; row < top + size; row++) {
-      for (let at = row * width + left, end = at + size; at < end; at++) {
+      const inset = size > 3 && (row === top || row === top + size - 1) ? 1 : 0; // rounds the corners
+      for (let at = row * width + left + inset, end = at + size - 2 * inset; at < end; at++) {
         if (depth < depths[at]) { depths[at] = depth; colours[at] = points[i + 3]; }
       }
     }
