@@ -79,7 +79,7 @@ def write(path: str | os.PathLike[str], cloud: Cloud | np.ndarray, format: str |
     try:
         with open_output(path) as stream, np.errstate(all="ignore"):
             file = Output(stream, Path(path), extension)
-            if cloud.source is None or extension not in cloud.source.extensions:
+            if not goes_back_as_read(cloud, extension):
                 cloud = converted(cloud, target, file.lost)
             import_module(f"{__name__}.{target.module}").write(file, cloud)
     except FormatError as error:
@@ -93,6 +93,12 @@ def check_writable(path: str | os.PathLike[str], format: str | None = None) -> s
     if extension not in WRITABLE:
         raise UsageError(f"{path}: {refusal('write', extension, WRITABLE)}")
     return extension
+
+
+def goes_back_as_read(cloud: Cloud, extension: str) -> bool:
+    if cloud.source is None or extension not in cloud.source.extensions:
+        return False
+    return len(cloud) == (cloud.source.rows if cloud.lineage is None else len(cloud.lineage))
 
 
 def converted(cloud: Cloud, target: Format, lost: list[str]) -> Cloud:

@@ -15,7 +15,7 @@ from pcfix.formats.las_points import UNDESCRIBED, point_format_of, read_points, 
 from pcfix.formats.las_scale import quantised
 from pcfix.formats.meanings import COLOURS, NORMALS, Fields, find_field, is_scalar, scalar_columns, take, unique_name
 
-NOISE_CLASS = 7
+FLAGS = {"outlier": ("classification", 7), "generated": ("synthetic", 1)}  # what LAS has for them
 MOST_EXTRA_FIELDS = 341  # their descriptors fill one VLR
 EXTRA_TYPES = [np.dtype(code) for code in ("u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f4", "f8")]  # from 1 on
 
@@ -55,7 +55,6 @@ def write(file: Output, cloud: Cloud) -> None:
         file.lost.append(f"{missing.sum()} rows without coordinates")
         cloud = replace(cloud, grid=None).without_rows(missing)
     source, columns = cloud.source, dict(cloud.fields)
-    flags = take(columns, ("outlier",)) | take(columns, ("generated",))
     if isinstance(source, LasSource):
         header = source.header
         rows = source.records.copy() if cloud.lineage is None else source.records[cloud.source_rows()]
@@ -64,10 +63,9 @@ def write(file: Output, cloud: Cloud) -> None:
         header, points = new_file(len(cloud), columns)
         columns = las_fields(file, columns, points.point_format)
     extras = {name: values for name, values in columns.items() if not store(points, name, values)}
-    if "outlier" in flags:
-        points["classification"] = np.where(flags["outlier"], NOISE_CLASS, points["classification"]).astype(np.uint8)
-    if "generated" in flags:
-        points["synthetic"] = np.where(flags["generated"], 1, points["synthetic"]).astype(np.uint8)
+    for name, (dimension, value) in FLAGS.items():
+        for flagged in take(extras, (name,)).values():
+            points[dimension] = np.where(flagged, value, points[dimension]).astype(np.uint8)
     header, points = with_extra_bytes(file, header, points, extras)
     fields = header.fields()
     for axis, steps in zip("XYZ", quantised(file, cloud, fields, is_new=source is None), strict=True):

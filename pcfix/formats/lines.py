@@ -106,7 +106,7 @@ def check_width(lines: pl.DataFrame, words: list[pl.Series], least: int, separat
     if wrong.any():
         number, line = lines.filter(wrong).row(0)
         found = line.count(separator) + 1
-        raise FormatError(f"line {number}: {found} values where {least if found < least else len(words) - 1} should be")
+        raise FormatError(f"line {number}: expected {least if found < least else len(words) - 1} values, found {found}")
 
 
 def parse(words: pl.Series, dtype: np.dtype | type = np.float64) -> pl.Series:

@@ -1,5 +1,6 @@
 """The header of a PLY file."""
 
+import re
 from dataclasses import dataclass, field
 from typing import BinaryIO, Literal
 
@@ -44,12 +45,14 @@ class Header:
 
 def read_header(stream: BinaryIO) -> Header:
     """Leaves the stream at the first byte of the body."""
-    if stream.readline(100).removeprefix(b"\xef\xbb\xbf").strip().lower() != b"ply":
+    first = re.match(rb"(?i)(?:\xef\xbb\xbf)?ply[ \t]*(\r*\n|\r)", stream.read(100))
+    if first is None:
         raise FormatError("not a PLY file: its first line is not 'ply'")
+    stream.seek(first.end())
     header = Header(encoding="", line_count=1)
-    while raw := stream.readline(1 << 20):
+    while raw := read_line(stream, first[1][-1:]):
         header.line_count += 1
-        line = raw.decode(errors="surrogateescape").rstrip("\r\n")
+        line = raw.decode(errors="surrogateescape").rstrip("\r\n\0")
         where = f"line {header.line_count}"
         match line.split():
             case ["end_header"] if header.encoding:
@@ -73,6 +76,14 @@ def read_header(stream: BinaryIO) -> Header:
             case _:
                 raise FormatError(f"{where}: cannot make sense of {line[:60]!r} in the header")
     raise FormatError("cut off: the header has no end_header line")
+
+
+def read_line(stream: BinaryIO, end: bytes) -> bytes:
+    """The first PLY files ended their lines with a carriage return alone, and the format still allows it."""
+    start = stream.tell()
+    line = b"".join(stream.readline(1 << 20).partition(end)[:2])
+    stream.seek(start + len(line))
+    return line
 
 
 def write_header(stream: BinaryIO, header: Header) -> None:

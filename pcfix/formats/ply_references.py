@@ -9,7 +9,9 @@ from pcfix.formats.lists import Lists
 from pcfix.formats.ply_binary import Columns
 from pcfix.formats.ply_header import Element, Property
 
-INDEX_NAME = re.compile(r"(vertex|point)_?(ind(ex|ices))?_?\d*|vertices|v\d", re.IGNORECASE)
+INDEX_NAME = re.compile(
+    r"(vertex|point)_?(ind(ex|ices))?_?\d*|vertex_?ids?|vertices|indices|corners|v\d", re.IGNORECASE
+)
 
 
 def is_index(property: Property) -> bool:

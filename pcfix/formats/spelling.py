@@ -10,15 +10,20 @@ from pcfix.formats.cloud import Cloud
 from pcfix.formats.lines import LINE, join, parse, split, tidy
 from pcfix.formats.precision import rounded, text_decimals
 
+GROUP_MARKS = "'\u2019\u00a0\u202f"  # beside commas and points: apostrophes and unbreakable spaces
+
 
 @dataclass(frozen=True)
 class Spelling:
     separator: str = " "  # a space stands for any run of blanks
     decimal_comma: bool = False
+    grouped: bool = False  # thousands are set apart
     padded: bool = False  # words may have quotes or blanks around them
 
     def plain(self, words: pl.Series) -> pl.Series:
         words = words.str.strip_chars(' \t"') if self.padded else words
+        if self.grouped:
+            words = words.str.replace_all(f"[{'.' if self.decimal_comma else ','}{GROUP_MARKS}]", "")
         return words.str.replace(",", ".", literal=True) if self.decimal_comma else words
 
     def spell(self, values: np.ndarray) -> pl.Series:

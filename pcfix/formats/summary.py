@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from pcfix.formats.cloud import Cloud
-from pcfix.geometry.distinct import distinct, measured
 from pcfix.geometry.spacing import median_spacing
 
 
@@ -13,14 +13,13 @@ def summary(cloud: Cloud) -> dict[str, Any]:
     """Plain values, ready for JSON. The spacing is in the units of the metric frame."""
     is_finite = np.isfinite(cloud.points).all(axis=1)
     finite = cloud.points if is_finite.all() else cloud.points[is_finite]
-    firsts, _ = distinct(finite)
-    spots = finite[firsts[measured(finite)[firsts]]]
+    spots = pl.DataFrame(finite, orient="row").unique(maintain_order=True).to_numpy(order="c").reshape(-1, 3)
     frame = cloud.metric_frame()
     return {
         "format": cloud.source.description if cloud.source else None,
         "points": len(cloud),
         "nan_points": len(cloud) - len(finite),
-        "duplicate_points": len(finite) - len(firsts),
+        "duplicate_points": len(finite) - len(spots),
         "faces": len(cloud.polygons or ()),
         "grid": {"width": cloud.grid[1], "height": cloud.grid[0]} if cloud.grid else None,
         "min": [float(axis.min()) for axis in finite.T] if len(finite) else None,

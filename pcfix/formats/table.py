@@ -13,7 +13,7 @@ from pcfix.formats.lines import LINE, Text, block, check_width, join, numbers, p
 from pcfix.formats.meanings import AXES, COLOURS, NORMALS, Fields, scalar_columns, take, unnamed
 from pcfix.formats.precision import text_axes
 from pcfix.formats.spelling import Spelling, unquoted
-from pcfix.formats.table_layout import COMMENT, Layout, cell_pattern, cells_of, find_layout
+from pcfix.formats.table_layout import COMMENT, SPREADSHEET_ERROR, Layout, cell_pattern, cells_of, find_layout
 
 SAMPLE_LINES = 200
 
@@ -51,7 +51,7 @@ def read_regular(text: Text, layout: Layout, sample: list[str]) -> dict[int, np.
     """Three times faster than `read_any`, for rows of nothing but numbers. Gives None for any other file."""
     cells = cells_of(sample[layout.first_row - 1], layout.spelling.separator)
     whole = [re.fullmatch(r"-?\d+", cell) and index not in layout.axes for index, cell in enumerate(cells)]
-    if len(cells) != len(layout.names):
+    if len(cells) != len(layout.names) or layout.spelling.grouped:
         return None
     try:
         table = pl.read_csv(
@@ -91,7 +91,8 @@ def read_any(text: Text, layout: Layout) -> dict[int, np.ndarray]:
 def sort_lines(text: Text, layout: Layout) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
     """The rows, all other lines, and those of the others that count the rows after them."""
     lines, number = text.lines(), pl.col("number")
-    is_other = (number < layout.first_row) | LINE.str.contains(rf'^(?:{COMMENT}|[\s,;|"]*$)')
+    is_other = LINE.str.contains(rf'^(?:{COMMENT}|[\s,;|"]*$)') & ~LINE.str.contains(f"^{SPREADSHEET_ERROR}")
+    is_other |= number < layout.first_row
     if layout.header_line:  # files joined end to end repeat it
         is_other |= lines["line"][layout.header_line - 1] == LINE
     is_count = pl.lit(False)

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 
 from pcfix.formats.files import FormatError
 from pcfix.formats.meanings import COLOURS, NORMALS, meaning_of, unique_name, unnamed
-from pcfix.formats.spelling import Spelling
+from pcfix.formats.spelling import GROUP_MARKS, Spelling
 
 SEPARATORS = (";", "\t", "|", ",", " ")
-COMMENT = r"\s*(?:#|//|%)"
+COMMENT = r'\s*"?(?:#|//|%)'
+SPREADSHEET_ERROR = r'\s*"?#(?:N/A|NV|[A-Z/0]+[!?]|#+)"?[,;\t] *"?[-+]?\d'  # starts a row, not a comment
 NUMBER = re.compile(r"[+-]?((\d+([.,]\d+|\.)?|[.,]\d+)(e[+-]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
+GROUPED = re.compile(rf"[+-]?\d{{1,3}}(([,{GROUP_MARKS}]\d{{3}})+\.|([.{GROUP_MARKS}]\d{{3}})+,)\d+")
 UNIT = r"\s*(\(.*?\)|\[.*?\])"
 AXIS_NAMES = (  # in order of preference; the last kind is in degrees
     [rf"(pos(ition)?|coord(inate)?|cartesian|point|p)?{axis}(coord(inate)?|pos|[cm]?m|ft)?" for axis in "xyz"],
@@ -34,11 +36,13 @@ class Layout:
 
 
 def find_layout(lines: list[str], extension: str) -> Layout:
-    content = {number: line for number, line in enumerate(lines, 1) if not re.match(COMMENT, line)}
+    content = {number: line for number, line in enumerate(lines, 1) if not is_comment(line)}
     shapes = Counter(shape for line in reversed(content.values()) if (shape := shape_of(line)))
     if not shapes:
-        number, line = next(reversed([item for item in content.items() if item[1].strip()][:2]), (0, ""))
-        raise FormatError(f"no x, y and z: line {number} is {line[:60]!r}" if number else "the file holds no points")
+        for number, line in content.items():
+            if re.search(r"\d", line):
+                raise FormatError(f"no x, y and z: line {number} holds no three numbers: {line[:60]!r}")
+        raise FormatError("the file holds no points")
     separator, width = shapes.most_common(1)[0][0]
     cells = {number: cells_of(line, separator) for number, line in content.items()}
     first_row = next(number for number in cells if is_row(cells[number], width) or is_damaged_row(content[number]))
@@ -62,13 +66,11 @@ def find_layout(lines: list[str], extension: str) -> Layout:
     names += [""] * (max([width, *described]) - len(names))
     for index, name in enumerate(names):
         names[index] = unique_name(name or unnamed(index), names[:index])
-    marks = {mark for row in rows for axis in axes if axis < width for mark in ".," if mark in row[axis]}
-    marks = marks or {mark for row in rows for cell in row if is_number(cell) for mark in ".," if mark in cell}
     counts = [
         number for number, row in cells.items() if number < first_row and re.fullmatch(r"\d+", " ".join(row).strip())
     ]
     return Layout(
-        Spelling(separator, decimal_comma=marks == {","}),
+        spelling_of(rows, axes, separator),
         first_row,
         header_line,
         counts[-1] if counts else None,
@@ -93,15 +95,29 @@ def cell_pattern(separator: str) -> str:
     return rf'({blanks}"(?:[^"]|"")*"{blanks}|[^{separator}]*)[{separator}]'
 
 
+def is_comment(line: str) -> bool:
+    return bool(re.match(COMMENT, line) and not re.match(SPREADSHEET_ERROR, line))
+
+
 def is_number(cell: str) -> bool:
-    return NUMBER.fullmatch(cell) is not None
+    return bool(NUMBER.fullmatch(cell) or GROUPED.fullmatch(cell))
+
+
+def spelling_of(rows: list[list[str]], axes: tuple[int, ...], separator: str) -> Spelling:
+    coordinates = [row[axis] for row in rows for axis in axes if axis < len(row)]
+    if grouped := next((cell for cell in coordinates if GROUPED.fullmatch(cell)), None):
+        return Spelling(separator, decimal_comma=grouped.rstrip("0123456789").endswith(","), grouped=True)
+    for cells in (coordinates, [cell for row in rows for cell in row]):
+        if marks := {mark for cell in cells if is_number(cell) for mark in ".," if mark in cell}:
+            return Spelling(separator, decimal_comma=marks == {","})
+    return Spelling(separator)
 
 
 def shape_of(line: str) -> tuple[str, int] | None:
     """The separator and the number of cells, if the line could be a row."""
     for separator in SEPARATORS:
         cells = cells_of(line, separator) if separator in line or separator == " " else []
-        run_together = any(len(words := cell.split()) > 1 and all(map(is_number, words)) for cell in cells)
+        run_together = any(len(words := re.split("[ \t]+", cell)) > 1 and all(map(is_number, words)) for cell in cells)
         if sum(map(is_number, cells)) >= 3 and not run_together:
             return separator, len(cells)
     return None
@@ -131,7 +147,7 @@ def find_header(
     """Its line number, its names, the columns of x, y and z, and whether they are in degrees."""
     refusal = None
     for number, line in reversed(list(enumerate(preamble, 1))):
-        is_comment, line = re.match(COMMENT, line), re.sub(rf"^{COMMENT}+\s*(\w+:\s)?", "", line)
+        is_remark, line = is_comment(line), re.sub(rf"^{COMMENT}+\s*(\w+:\s)?", "", line)
         for mark in dict.fromkeys([separator, *SEPARATORS]):
             names = cells_of(re.sub(UNIT, lambda unit: unit[1].replace(" ", ""), line) if mark == " " else line, mark)
             names = ["", *names] if is_numbered and len(names) == width - 1 else names
@@ -142,7 +158,7 @@ def find_header(
                 if len(axes) == 3 and max(axes) < width and (len(names) <= width or mark == separator != " "):
                     return number, names, axes, kind == len(kinds) - 1
             is_partly_known = any(column is not None for column in kinds[0]) or "intensity" in map(meaning_of, names)
-            if mark == separator and len(names) == width and not is_comment and all(names[1:]):
+            if mark == separator and len(names) == width and not is_remark and all(names[1:]):
                 refusal = f"line {number}: {line[:80]!r}" if mark != " " or is_partly_known else refusal
     if refusal:
         raise FormatError(f"no x, y and z among the column names, so name them that way ({refusal})")
