@@ -4,11 +4,24 @@ import os
 
 
 class PcfixError(Exception):
-    """Something could not be done. The command line prints the message and exits with 1."""
+    """Something could not be done. The command line prints the message and exits."""
+
+    exit_code = 1
 
 
 class UsageError(PcfixError, ValueError):
-    """The options or arguments cannot work. The command line exits with 2."""
+    """The options or arguments cannot work."""
+
+    exit_code = 2
+
+
+class InterruptError(PcfixError):
+    """Ctrl-C, as the command line tells it. The argument is the file being worked on, or None."""
+
+    exit_code = 130
+
+    def __str__(self) -> str:
+        return f"{self.args[0]}: interrupted" if self.args[0] else "interrupted"
 
 
 class FileError(PcfixError):

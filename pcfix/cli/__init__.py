@@ -1,16 +1,19 @@
 """The command line. Commands import what is heavy inside their bodies, so that help appears at once."""
 
+import signal
 import sys
 from typing import Annotated
 
 import typer
 
 from pcfix import __version__
-from pcfix.cli.console import complain
+from pcfix.cli.console import complain, show_log
+from pcfix.cli.denoise import denoise
 from pcfix.cli.eval import evaluate
 from pcfix.cli.info import info
+from pcfix.cli.models import models
 from pcfix.cli.view import view
-from pcfix.errors import PcfixError, UsageError
+from pcfix.errors import PcfixError
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -18,8 +21,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(denoise)
 app.command("eval")(evaluate)
 app.command()(info)
+app.command()(models)
 app.command()(view)
 
 
@@ -40,8 +45,10 @@ def root(
 
 
 def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwind as for Ctrl-C, so that no draft is left
+    show_log()
     try:
         app(prog_name="pcfix")
     except PcfixError as error:
         complain(str(error))
-        sys.exit(2 if isinstance(error, UsageError) else 1)
+        sys.exit(error.exit_code)

@@ -1,0 +1,1 @@
+"""Takes inputs to outputs through a job: names, failures and reports."""

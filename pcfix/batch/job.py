@@ -1,0 +1,33 @@
+"""What a batch needs from denoising, completion or upsampling, and what it gives back."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+from pcfix.batch.plan import Task
+from pcfix.errors import PcfixError
+from pcfix.formats import Cloud
+
+
+@dataclass(frozen=True)
+class Product:
+    cloud: Cloud
+    facts: dict[str, Any]  # for the summary and the JSON report
+
+
+class Job(Protocol):
+    device: str  # for people
+    group_points: int  # small clouds are gathered until they have this many
+
+    def __call__(self, clouds: Sequence[Cloud], advance: Callable[[float], None]) -> Sequence[Product | PcfixError]:
+        """A product for each cloud, or why it was refused. `advance` is told each further share of the work done."""
+
+
+@dataclass
+class Outcome:
+    task: Task
+    status: Literal["done", "skipped", "failed"]
+    facts: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    error: str | None = None
+    seconds: float = 0  # reading, computing and writing; clouds that shared a batch split its time by their sizes

@@ -1,0 +1,124 @@
+"""Runs a job over files. The next group is read, and the last one written, while this one is computed."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+
+from pcfix import formats
+from pcfix.atomic import check_target
+from pcfix.batch.job import Job, Outcome, Product
+from pcfix.batch.plan import STREAM, Task
+from pcfix.errors import FileError, PcfixError
+
+LARGEST_READ_AHEAD = 128 << 20  # bytes; larger files are held one at a time
+MOST_FILES_IN_GROUP = 256
+
+
+@dataclass
+class Item:
+    """A file on its way. After a failure it holds neither cloud nor product."""
+
+    outcome: Outcome
+    cloud: formats.Cloud | None = None
+    product: Product | None = None
+
+    def fail(self, error: Exception) -> None:
+        if isinstance(error, MemoryError):
+            error = PcfixError("not enough memory")
+        elif not isinstance(error, PcfixError):
+            error = PcfixError(f"unexpected {type(error).__name__}: {' '.join(str(error).split())}")
+        named = error if isinstance(error, FileError) else FileError(self.outcome.task.source, str(error))
+        self.outcome.status, self.outcome.error, self.cloud, self.product = "failed", str(named), None, None
+
+
+def run(tasks: Sequence[Task], job: Job, advance: Callable[[float], None]) -> Iterator[Outcome]:
+    """Yields outcomes in the tasks' order. `advance` is told each further share of all the work done."""
+    waiting, total = deque(tasks), sum(task.size() + 1 for task in tasks)
+    reading: Future[list[Item]] | None = None
+    writing: list[Future[Outcome]] = []
+    reader, writer = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+    try:
+        while reading or waiting:
+            if not reading:
+                yield from _finished(writing)
+            group = reading.result() if reading else _read_group(waiting, job.group_points)
+            overlap = waiting and waiting[0].size() <= LARGEST_READ_AHEAD
+            reading = reader.submit(_read_group, waiting, job.group_points) if overlap else None
+            share = sum(item.outcome.task.size() + 1 for item in group) / total
+            _compute([item for item in group if item.cloud is not None], job, advance, share)
+            yield from _finished(writing)
+            if reading:
+                writing += [writer.submit(_write, item) for item in group]
+            else:
+                yield from map(_write, group)  # on this thread, where Ctrl-C stops it at once
+    finally:
+        waiting.clear()
+        reader.shutdown(cancel_futures=True)
+        writer.shutdown(cancel_futures=True)
+
+
+def _finished(writing: list[Future[Outcome]]) -> Iterator[Outcome]:
+    while writing:
+        yield writing.pop(0).result()
+
+
+def _read_group(waiting: deque[Task], group_points: int) -> list[Item]:
+    group: list[Item] = []
+    points = 0
+    while waiting and points < group_points and len(group) < MOST_FILES_IN_GROUP:
+        if group and waiting[0].size() > LARGEST_READ_AHEAD:
+            break
+        group.append(item := _read(waiting.popleft()))
+        points += len(item.cloud or ())
+    return group
+
+
+def _read(task: Task) -> Item:
+    item, start = Item(Outcome(task, "done")), time.perf_counter()
+    try:
+        if task.target != STREAM:
+            check_target(task.target)
+        item.cloud = formats.read(task.source, task.format if task.source == STREAM else None)
+        formats.check_writable(task.target, _output_format(task))
+    except Exception as error:
+        item.fail(error)
+    item.outcome.seconds += time.perf_counter() - start
+    return item
+
+
+def _compute(items: list[Item], job: Job, advance: Callable[[float], None], share: float) -> None:
+    clouds, start = [item.cloud for item in items if item.cloud is not None], time.perf_counter()
+    try:
+        products = job(clouds, lambda part: advance(part * share)) if clouds else []
+    except Exception as error:
+        if len(items) == 1:
+            items[0].fail(error)
+        else:  # one cloud must not take its neighbours down
+            for item in items:
+                _compute([item], job, advance, share / len(items))
+        return
+    seconds_a_point = (time.perf_counter() - start) / max(sum(map(len, clouds)), 1)
+    for item, cloud, product in zip(items, clouds, products, strict=True):
+        item.outcome.seconds += seconds_a_point * len(cloud)
+        if isinstance(product, PcfixError):
+            item.fail(product)
+        else:
+            item.cloud, item.product, item.outcome.facts = None, product, product.facts
+
+
+def _write(item: Item) -> Outcome:
+    task, start = item.outcome.task, time.perf_counter()
+    try:
+        if item.product:
+            item.outcome.notes = formats.write(task.target, item.product.cloud, _output_format(task))
+    except Exception as error:
+        item.fail(error)
+    item.product = None
+    item.outcome.seconds += time.perf_counter() - start
+    return item.outcome
+
+
+def _output_format(task: Task) -> str | None:
+    return None if task.target.suffix.lower() in formats.WRITABLE else task.format

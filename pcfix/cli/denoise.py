@@ -1,0 +1,68 @@
+"""pcfix denoise"""
+
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from pcfix.cli import options
+
+if TYPE_CHECKING:
+    from pcfix.batch.job import Job
+
+
+class Outliers(StrEnum):
+    KEEP, FLAG, REMOVE = "keep", "flag", "remove"
+
+
+def denoise(
+    inputs: options.Inputs,
+    output: options.Output = None,
+    fast: Annotated[bool, typer.Option("--fast", help="Two steps instead of four: quicker, less exact.")] = False,
+    noise: Annotated[
+        float | None,
+        typer.Option(metavar="DISTANCE", help="The noise level, in the file's unit. Default: estimated."),
+    ] = None,
+    max_move: Annotated[
+        float | None, typer.Option(metavar="DISTANCE", help="Move no point further than this, in the file's unit.")
+    ] = None,
+    outliers: Annotated[Outliers, typer.Option(help="What to do with stray points. None is moved.")] = Outliers.KEEP,
+    diagnostics: Annotated[
+        bool, typer.Option("--diagnostics", help="Write each point's estimated 'noise' and its 'move' as fields.")
+    ] = False,
+    format: options.Format = None,
+    in_place: options.InPlace = False,
+    skip_existing: options.SkipExisting = False,
+    report: options.Report = None,
+    quiet: options.Quiet = False,
+    model: options.Model = None,
+    device: options.Device = "auto",
+    threads: options.Threads = None,
+) -> None:
+    """Move noisy points onto their surface. Row order and all other fields are kept.
+
+    pcfix denoise scan.ply -o clean.ply
+
+    pcfix denoise survey.laz -o clean.laz --outliers flag --max-move 0.05
+
+    pcfix denoise scans/ -o clean/ --skip-existing --report run.json
+    """
+    from pcfix.batch.plan import Request
+    from pcfix.cli.files import process
+
+    def make_job() -> "Job":
+        from pcfix.batch.denoise import DenoiseJob
+        from pcfix.denoising import Denoiser
+
+        denoiser = Denoiser(fast=fast, noise=noise, max_move=max_move, model=model, device=device)
+        return DenoiseJob(denoiser, outliers.value, diagnostics)
+
+    def describe(facts: dict[str, Any]) -> list[str]:
+        return summary_lines(facts, outliers)
+
+    request = Request(inputs, output, format, in_place, skip_existing, report)
+    process("denoise", request, make_job, describe, threads, quiet)
+
+
+def summary_lines(facts: dict[str, Any], outliers: Outliers) -> list[str]:
+    return [f"points   {facts['points']:,}"]

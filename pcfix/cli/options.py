@@ -1,0 +1,37 @@
+"""The options that denoise, complete and upsample share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+FILES, MACHINE = "Folders and scripts", "Model and machine"
+
+Inputs = Annotated[
+    list[Path],
+    typer.Argument(metavar="INPUT...", readable=False, help="Files, folders, or - for standard input."),
+]
+Output = Annotated[
+    str | None,
+    typer.Option("--output", "-o", metavar="PATH", help="A file, a folder to mirror the inputs in, or - for stdout."),
+]
+Format = Annotated[
+    str | None,
+    typer.Option(metavar="EXT", help="The format of a folder's outputs, and of -.", rich_help_panel=FILES),
+]
+InPlace = Annotated[bool, typer.Option("--in-place", help="Overwrite each input.", rich_help_panel=FILES)]
+SkipExisting = Annotated[
+    bool, typer.Option("--skip-existing", help="Resume: skip inputs whose output exists.", rich_help_panel=FILES)
+]
+Report = Annotated[
+    Path | None, typer.Option(metavar="FILE.json", help="Write what happened to each file.", rich_help_panel=FILES)
+]
+Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print only warnings and errors.", rich_help_panel=FILES)]
+Model = Annotated[
+    str | None,
+    typer.Option(metavar="NAME|PATH", help="One of 'pcfix models', or a weights file.", rich_help_panel=MACHINE),
+]
+Device = Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.", rich_help_panel=MACHINE)]
+Threads = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="CPU threads. Default: all cores.", rich_help_panel=MACHINE)
+]
