@@ -2,6 +2,7 @@
 
 import json
 import sys
+import textwrap
 from typing import Annotated, Any
 
 import typer
@@ -52,9 +53,11 @@ def table(path: str, facts: dict[str, Any]) -> str:
         **{end: facts[end] and " ".join(f"{value:.12g}" for value in facts[end]) for end in ("min", "max")},
         "spacing": facts["spacing"] and f"{facts['spacing']:.3g}" + " m" * in_degrees,
         "CRS": (facts["crs"] or "none") + ", in degrees" * in_degrees,
-        "fields": ", ".join(f"{name} ({kind})" for name, kind in facts["fields"].items()) or "none",
+        "fields": ", ".join(f"{name}:{kind}" for name, kind in facts["fields"].items()) or "none",
     }
-    lines = [path, *[f"  {label:<12}{value}" for label, value in rows.items() if value]]
+    lines = [path]
+    for label, value in rows.items():
+        lines += textwrap.wrap(value or "", 120, initial_indent=f"  {label:<12}", subsequent_indent=" " * 14)
     # Names come from the file, and must neither steer the terminal nor fail in its encoding.
     text = "\n".join("".join(letter if letter.isprintable() else "?" for letter in line) for line in lines)
     return text.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding)

@@ -45,12 +45,12 @@ class Header:
 
 def read_header(stream: BinaryIO) -> Header:
     """Leaves the stream at the first byte of the body."""
-    first = re.match(rb"(?i)(?:\xef\xbb\xbf)?ply[ \t]*(\r*\n|\r)", stream.read(100))
-    if first is None:
+    magic = re.match(rb"(?i)(?:\xef\xbb\xbf)?ply[ \t]*(\r*\n|\r)", stream.read(100))
+    if magic is None:
         raise FormatError("not a PLY file: its first line is not 'ply'")
-    stream.seek(first.end())
+    stream.seek(magic.end())
     header = Header(encoding="", line_count=1)
-    while raw := read_line(stream, first[1][-1:]):
+    while raw := read_line(stream, magic[1][-1:]):
         header.line_count += 1
         line = raw.decode(errors="surrogateescape").rstrip("\r\n\0")
         where = f"line {header.line_count}"
