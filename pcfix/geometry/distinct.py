@@ -25,15 +25,18 @@ def distinct(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 @jit()
 def _find_first(bits: np.ndarray, table: np.ndarray, first: np.ndarray) -> None:
-    """A hash table with linear probing: twenty times faster than sorting rows."""
+    """A hash table with linear probing, because sorting rows is far slower."""
     mask = np.uint64(len(table) - 1)
     for row in range(len(bits)):
         slot = np.uint64(0)
         for axis in range(3):
             slot = (slot ^ bits[row, axis] ^ bits[row, axis] >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15)
             slot ^= slot >> np.uint64(29)
-        while (seen := table[slot & mask]) >= 0 and not (
-            bits[seen, 0] == bits[row, 0] and bits[seen, 1] == bits[row, 1] and bits[seen, 2] == bits[row, 2]
-        ):
-            slot += np.uint64(1)
-        first[row] = table[slot & mask] = row if seen < 0 else seen
+        while True:
+            slot = (slot + np.uint64(1)) & mask
+            if table[slot] < 0:
+                table[slot] = row
+            seen = table[slot]
+            if bits[seen, 0] == bits[row, 0] and bits[seen, 1] == bits[row, 1] and bits[seen, 2] == bits[row, 2]:
+                first[row] = seen
+                break
