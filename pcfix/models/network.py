@@ -12,6 +12,7 @@ from pcfix.errors import UsageError
 # The name in a weights file, and the class. Only the one in use is imported.
 ARCHITECTURES = {
     "ascent": "pcfix.models.ascent.AscentNet",
+    "unfold": "pcfix.models.unfold.UnfoldNet",
 }
 
 
@@ -22,6 +23,8 @@ class Ability(Enum):
     FEWER_STEPS = "run fewer steps"
     ANY_POSE = "work in any pose"
     ANY_COUNT = "give any number of points"
+    UP_HINT = "be told which way is up"
+    EXPECTED_ERROR = "say how far off each point may be"
 
 
 class Network(nn.Module):

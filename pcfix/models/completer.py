@@ -1,0 +1,26 @@
+"""What the completion job asks of a network."""
+
+from typing import ClassVar, NamedTuple
+
+from torch import Tensor
+
+from pcfix.models.network import Network
+
+
+class Shape(NamedTuple):
+    points: Tensor  # (B, n, 3), in the frame of the partial clouds
+    error: Tensor | None = None  # (B, n) each point's expected distance from the true surface; needs EXPECTED_ERROR
+
+
+class CompletionNetwork(Network):
+    """Without ANY_POSE, a network gets the file's coordinates as they are, so they must be in the frame it learnt."""
+
+    task = "complete"
+    input_points: ClassVar[int]
+
+    def predict(self, partial: Tensor, up: Tensor | None, count: int) -> Shape:
+        """The whole shapes of (B, input_points, 3) clouds in farthest-point order; short ones repeat their first point.
+
+        `up` (B, 3) is given only with UP_HINT. `count` is a lower bound, which only ANY_COUNT heeds.
+        """
+        raise NotImplementedError
