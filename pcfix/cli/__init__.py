@@ -12,6 +12,7 @@ from pcfix.cli.denoise import denoise
 from pcfix.cli.eval import evaluate
 from pcfix.cli.info import info
 from pcfix.cli.models import models
+from pcfix.cli.train import train
 from pcfix.cli.view import view
 from pcfix.errors import PcfixError
 
@@ -25,6 +26,7 @@ app.command()(denoise)
 app.command("eval")(evaluate)
 app.command()(info)
 app.command()(models)
+app.command()(train)
 app.command()(view)
 
 
