@@ -57,7 +57,7 @@ def write(file: Output, cloud: Cloud) -> None:
     source, columns = cloud.source, dict(cloud.fields)
     if isinstance(source, LasSource):
         header = source.header
-        rows = source.records.copy() if cloud.lineage is None else source.records[cloud.source_rows()]
+        rows = source.records.take(cloud.source_rows())
         points = laspy.PackedPointRecord(rows, point_format_of(header))
     else:
         header, points = new_file(len(cloud), columns)
@@ -82,7 +82,7 @@ def store(points: laspy.PackedPointRecord, name: str, values: np.ndarray) -> boo
     if name not in list(points.point_format.dimension_names)[3:] or values.dtype.kind not in "biuf":
         return False
     old, dimension = np.asarray(points[name]), points.point_format.dimension_by_name(name)
-    if np.array_equal(old, values, equal_nan=old.dtype.kind == "f"):
+    if np.array_equal(old, values):
         return True
     if old.shape != values.shape or (
         old.dtype.kind != "f" and not is_whole_within(values, dimension.min, dimension.max)

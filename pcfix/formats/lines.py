@@ -36,9 +36,9 @@ class Text:
         if not data.isascii():
             from charset_normalizer import from_bytes
 
-            match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100).best()
+            match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252", "latin_1"], threshold=100).best()
             if match is None:
-                raise FormatError("not a text file in UTF-8, UTF-16 or Windows-1252")
+                raise FormatError("not a text file")
             data, marked = str(match).encode(), match.bom
             encoding = "utf_16_le" if match.encoding == "utf_16" else match.encoding
         if b"\0" in data:
@@ -86,12 +86,11 @@ def tidy(lines: pl.DataFrame) -> pl.DataFrame:
 
 
 def filled(lines: pl.DataFrame) -> pl.DataFrame:
-    """Tidy, and without blank lines."""
-    return tidy(lines).filter(LINE != "")
+    return lines.filter(LINE.str.contains(r"^\s*$").not_())
 
 
 def uncommented(lines: pl.DataFrame) -> pl.DataFrame:
-    return filled(lines.with_columns(LINE.str.replace("#.*", "")))
+    return tidy(filled(lines.with_columns(LINE.str.replace("#.*", ""))))
 
 
 def split(lines: pl.DataFrame, width: int, separator: str = " ") -> list[pl.Series]:
@@ -111,7 +110,7 @@ def check_width(lines: pl.DataFrame, words: list[pl.Series], least: int, separat
 
 def parse(words: pl.Series, dtype: np.dtype | type = np.float64) -> pl.Series:
     """The numbers, with null for words that are none."""
-    values = words.cast(pl.Series(np.empty(0, dtype)).dtype, strict=False)
+    values = words.cast(polars_type(dtype), strict=False)
     if values.null_count() == words.null_count():
         return values
     floats = words.cast(pl.Float64, strict=False)
@@ -132,8 +131,40 @@ def numbers(words: pl.Series, line_numbers: pl.Series | np.ndarray, dtype: np.dt
     return values.to_numpy(writable=True)
 
 
+def regular_columns(
+    data: bytes, types: Sequence[np.dtype | type], separator: str = " ", decimal_comma: bool = False, skip: int = 0
+) -> list[pl.Series] | None:
+    """The fast way, for lines of nothing but values with one separator between them. None for any other text."""
+    try:
+        columns = pl.read_csv(
+            data,
+            has_header=False,
+            separator=separator,
+            decimal_comma=decimal_comma,
+            quote_char=None,
+            skip_lines=skip,
+            schema={str(index): polars_type(dtype) for index, dtype in enumerate(types)},
+        ).get_columns()
+    except pl.exceptions.PolarsError:
+        return None
+    return None if any(column.null_count() for column in columns) else columns
+
+
+def polars_type(dtype: np.dtype | type) -> pl.DataType:
+    return pl.Series(np.empty(0, dtype)).dtype
+
+
 def columns_of(lines: pl.DataFrame, types: Sequence[np.dtype | type]) -> list[np.ndarray]:
-    """Tidy lines that each hold exactly one number of each type."""
+    """Lines that each hold exactly one number of each type."""
+    buffer = io.BytesIO()
+    is_padded = lines["line"].head(1).str.ends_with(" ").any()  # as many writers end each line
+    lines.select(LINE.str.strip_chars_end(" ") if is_padded else LINE).write_csv(
+        buffer, include_header=False, quote_style="never"
+    )
+    columns = regular_columns(buffer.getvalue(), types)
+    if columns is not None:
+        return [column.to_numpy(writable=True) for column in columns]
+    lines = tidy(lines)
     words = split(lines, len(types))
     check_width(lines, words, len(types))
     return [numbers(column, lines["number"], dtype) for column, dtype in zip(words, types, strict=False)]

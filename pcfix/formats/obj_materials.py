@@ -21,7 +21,7 @@ def copy_materials(file: Output, folder: Path, libraries: list[str]) -> None:
     left = []
     for name in dict.fromkeys(material_files(folder, libraries)):
         original, copy = folder / name, destination / name
-        if name.is_absolute() or (os.path.isfile(copy) and filecmp.cmp(original, copy, shallow=False)):  # noqa: PTH113
+        if name.is_absolute() or (os.path.isfile(copy) and filecmp.cmp(original, copy, shallow=False)):
             continue
         is_inside = ".." not in name.parts and original.resolve().is_relative_to(folder.resolve())
         if not is_inside or copy.exists() or not os.access(original, os.R_OK):
@@ -48,4 +48,4 @@ def material_files(folder: Path, libraries: list[str]) -> Iterator[Path]:
 
 def existing(folder: Path, names: list[str]) -> list[Path]:
     paths = [Path(name.strip('"').replace("\\", "/")) for name in names]
-    return [path for path in paths if os.path.isfile(folder / path)]  # noqa: PTH113 - Path.is_file raises for long names
+    return [path for path in paths if os.path.isfile(folder / path)]

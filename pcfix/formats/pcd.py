@@ -7,7 +7,7 @@ import numpy as np
 
 from pcfix.formats.cloud import Cloud, Source
 from pcfix.formats.files import FormatError, Input, Output, cut_off
-from pcfix.formats.meanings import AXES, COLOURS, NORMALS, Fields, take, unique_name
+from pcfix.formats.meanings import AXES, COLOURS, NORMALS, Fields, find_axes, take, unique_name
 from pcfix.formats.pcd_header import (
     NEW_HEADER,
     Header,
@@ -17,8 +17,9 @@ from pcfix.formats.pcd_header import (
     record_type,
     write_header,
 )
-from pcfix.formats.typed_rows import cloud_of, typed_columns
+from pcfix.formats.typed_rows import Typed, cloud_of, typed_columns
 
+PACKED = ("rgb", "rgba")
 LZF_BEST_RATIO = 100  # 264 bytes from 3
 
 
@@ -83,13 +84,13 @@ def read_ascii(file: Input, header: Header, count: int) -> Fields:
     if count and sum(header.counts.values()) > len(lines["line"][0]):
         raise FormatError(f"line {lines['number'][0]}: too few values")
     names = [name for name in header.types if not is_padding(name)]  # PCL leaves padding out of text
-    types = {name: np.dtype(float) if name.lower() in (*AXES, "rgb", "rgba") else header.types[name] for name in names}
+    types = {name: np.dtype(float) if name.lower() in (*AXES, *PACKED) else header.types[name] for name in names}
     values = iter(
         columns_of(lines, [types[name] for name in names for _ in range(header.counts[name])]) if names else ()
     )
     columns = {name: np.stack([next(values) for _ in range(header.counts[name])], axis=1) for name in names}
     columns = {name: column if header.counts[name] > 1 else column[:, 0] for name, column in columns.items()}
-    for name in [name for name in names if name.lower() in ("rgb", "rgba")]:
+    for name in [name for name in names if name.lower() in PACKED]:
         # Some versions of PCL declare packed colours as floats, and print their bits as an integer.
         if (
             header.types[name].kind == "f"
@@ -109,6 +110,10 @@ def write(file: Output, cloud: Cloud) -> None:
     else:
         header, cloud = Header(NEW_HEADER), replace(cloud, fields=pcl_fields(dict(cloud.fields)))
     columns = typed_columns(file, cloud, header.types, as_text=header.encoding == "ascii")
+    x = find_axes(columns)[0]
+    if columns[x][1] == np.float64 and header.types.get(x) != columns[x][1] and header.encoding != "ascii":
+        header, columns = as_text(header, columns)
+        file.notes.append("written as ascii, because Open3D reads the float64 coordinates of a binary PCD as zeros")
     is_as_read = cloud.lineage is None and header.height * header.width == len(cloud)
     write_header(
         file.stream, header, columns, cloud.grid or ((header.height, header.width) if is_as_read else (1, len(cloud)))
@@ -130,6 +135,14 @@ def write(file: Output, cloud: Cloud) -> None:
             raise FormatError("binary_compressed PCD holds at most 2 GB; choose another format")
         packed = lzf.compress(data, len(data) + len(data) // 16 + 64) if data else b""
         file.stream.write(struct.pack("<II", len(packed), len(data)) + packed)
+
+
+def as_text(header: Header, columns: Typed) -> tuple[Header, Typed]:
+    columns = {name: column for name, column in columns.items() if not is_padding(name)}
+    for name, (values, dtype) in columns.items():
+        if name in PACKED and dtype == np.float32:  # as a float, many a colour is NaN
+            columns[name] = (values.view(np.uint32), np.dtype(np.uint32))
+    return replace(header, lines=[*header.lines[:-1], "DATA ascii"], encoding="ascii"), columns
 
 
 def pcl_fields(fields: Fields) -> Fields:

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from pcfix.formats.files import FormatError, Input, Output, cut_off
-from pcfix.formats.lines import Text, block, columns_of, filled, joined, numbers, ragged
+from pcfix.formats.lines import Text, block, columns_of, filled, joined, numbers, ragged, tidy
 from pcfix.formats.lists import Lists, ranges
 from pcfix.formats.meanings import AXES
 from pcfix.formats.ply_binary import Columns, flattened, interleaved
@@ -19,7 +19,7 @@ def read_body(file: Input, header: Header) -> list[Columns]:
             raise cut_off(count, f"{element.name} rows", len(lines))
         body.append(read_rows(lines.head(count), element))
         lines = lines.slice(count)
-    if len(lines) and lines["line"].str.contains(r"^[-+.\d]").any():
+    if len(lines) and lines["line"].str.contains(r"^\s*[-+.\d]").any():
         raise FormatError(f"line {lines['number'][0]}: more rows than the header promises")
     return body
 
@@ -29,7 +29,7 @@ def read_rows(lines: pl.DataFrame, element: Element) -> Columns:
         return []
     if not any(property.count_type for property in element.properties):
         return list(columns_of(lines, [parsed_type(property) for property in element.properties]))
-    rows, words = ragged(lines)
+    rows, words = ragged(tidy(lines))
     cursor, columns = rows.starts(), Columns()
     ends = cursor + rows.counts
 

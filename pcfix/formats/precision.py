@@ -51,7 +51,8 @@ def rounded(values: np.ndarray, decimals: int) -> np.ndarray:
     """Rounds those values for which that gives a shorter number."""
     if decimals > MOST_DECIMALS:
         return values
-    return np.where(np.abs(values) < 1e15 / 10**decimals, np.round(values, decimals), values)
+    with np.errstate(all="ignore"):
+        return np.where(np.abs(values) < 1e15 / 10**decimals, np.round(values, decimals), values)
 
 
 def text_axes(cloud: Cloud) -> list[np.ndarray]:

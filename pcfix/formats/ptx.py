@@ -5,7 +5,7 @@ import polars as pl
 
 from pcfix.formats.cloud import Cloud, Source, points_from
 from pcfix.formats.files import FormatError, Input, cut_off, whole_number
-from pcfix.formats.lines import Text, columns_of, filled, numbers, split
+from pcfix.formats.lines import Text, columns_of, filled, numbers, split, tidy
 from pcfix.formats.meanings import COLOURS, NORMALS
 from pcfix.formats.scans import merged
 
@@ -13,7 +13,7 @@ HEADER_LINES = 10
 
 
 def read(file: Input) -> Cloud:
-    lines, scans = filled(Text.of(file.stream.read()).lines()), []
+    lines, scans = tidy(filled(Text.of(file.stream.read()).lines())), []
     while len(lines):
         columns, rows = (
             whole_number(line, f"line {n}: the grid's size") for n, line in lines[[0, min(1, len(lines) - 1)]].rows()

@@ -1,6 +1,7 @@
 """Numbers in a text file that is written back: those that did not change keep their spelling."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,9 +44,11 @@ class Spelling:
 
     def respell(self, words: pl.Series, values: np.ndarray, decimals: int | None = None) -> pl.Series:
         """New words only for the `values` that differ from what the old ones say."""
-        if values.dtype.kind in "iuf":
-            old = parse(self.plain(words), values.dtype if values.dtype.kind == "f" else np.int64)
-            same = old.eq_missing(pl.Series(values)) | (words.is_null() & pl.Series(values != values))
+        values = np.ascontiguousarray(values, np.uint8 if values.dtype == bool else None)
+        if values.dtype.kind == "f":  # to polars, NaN equals NaN
+            same = parse(self.plain(words), values.dtype).fill_null(np.nan) == pl.Series(values)
+        elif values.dtype.kind in "iu":
+            same = parse(self.plain(words), np.int64).eq_missing(pl.Series(values))
         else:
             same = unquoted(words) == pl.Series(values.astype(str))
         if same.all():
@@ -53,8 +56,10 @@ class Spelling:
         return words.zip_with(same, self.spell(values if decimals is None else rounded(values, decimals)))
 
     def respell_axes(self, words: list[pl.Series], cloud: Cloud, columns: tuple[int, ...]) -> None:
-        for column, values, decimals in zip(columns, cloud.points.T, text_decimals(cloud), strict=True):
-            words[column] = self.respell(words[column], values, decimals)
+        with ThreadPoolExecutor() as pool:
+            new = pool.map(self.respell, [words[column] for column in columns], cloud.points.T, text_decimals(cloud))
+        for column, spelled in zip(columns, new, strict=True):
+            words[column] = spelled
 
 
 def unquoted(words: pl.Series) -> pl.Series:

@@ -25,9 +25,9 @@ def read(file: Input) -> Cloud:
 
 
 def read_text(file: Input) -> np.ndarray:
-    from pcfix.formats.lines import LINE, Text, columns_of, filled
+    from pcfix.formats.lines import LINE, Text, columns_of, filled, tidy
 
-    lines = filled(Text.of(file.stream.read()).lines())
+    lines = tidy(filled(Text.of(file.stream.read()).lines()))
     corners = lines.filter(LINE.str.contains("(?i)^vertex ")).with_columns(LINE.str.slice(len("vertex ")))
     if not lines["line"][-1].lower().replace(" ", "").startswith("endsolid"):
         raise FormatError(f"cut off: line {lines['number'][-1]} is the last, and is not endsolid")

@@ -9,7 +9,19 @@ import polars as pl
 from pcfix.formats.cloud import Cloud, Source, points_from
 from pcfix.formats.files import FormatError, Input, Output
 from pcfix.formats.frame import Crs
-from pcfix.formats.lines import LINE, Text, block, check_width, join, numbers, parse, spliced, split, tidy
+from pcfix.formats.lines import (
+    LINE,
+    Text,
+    block,
+    check_width,
+    join,
+    numbers,
+    parse,
+    regular_columns,
+    spliced,
+    split,
+    tidy,
+)
 from pcfix.formats.meanings import AXES, COLOURS, NORMALS, Fields, scalar_columns, take, unnamed
 from pcfix.formats.precision import text_axes
 from pcfix.formats.spelling import Spelling, unquoted
@@ -22,17 +34,24 @@ SAMPLE_LINES = 200
 class TableSource(Source):
     text: Text
     layout: Layout
+    is_regular: bool  # nothing but numbers from the first row on
 
 
 def read(file: Input) -> Cloud:
     text = Text.of(file.stream.read())
     sample = first_lines(text)
     layout = find_layout(sample, file.extension)
-    columns = read_regular(text, layout, sample) or read_any(text, layout)
+    regular = read_regular(text, layout, sample)
+    columns = regular or read_any(text, layout)
     fields = {layout.names[index]: values for index, values in columns.items() if index not in layout.axes}
     points = points_from([columns[axis] for axis in layout.axes])
     source = TableSource(
-        description="text table", extensions=(file.extension,), rows=len(points), text=text, layout=layout
+        description="text table",
+        extensions=(file.extension,),
+        rows=len(points),
+        text=text,
+        layout=layout,
+        is_regular=bool(regular),
     )
     crs = Crs("longitude and latitude", in_degrees=True) if layout.in_degrees else None
     return Cloud(points, fields, crs=crs, source=source)
@@ -49,26 +68,16 @@ def first_lines(text: Text) -> list[str]:
 
 def read_regular(text: Text, layout: Layout, sample: list[str]) -> dict[int, np.ndarray] | None:
     """Three times faster than `read_any`, for rows of nothing but numbers. Gives None for any other file."""
-    cells = cells_of(sample[layout.first_row - 1], layout.spelling.separator)
+    spelling = layout.spelling
+    cells = cells_of(sample[layout.first_row - 1], spelling.separator)
     whole = [re.fullmatch(r"-?\d+", cell) and index not in layout.axes for index, cell in enumerate(cells)]
-    if len(cells) != len(layout.names) or layout.spelling.grouped:
+    if len(cells) != len(layout.names) or spelling.grouped:
         return None
-    try:
-        table = pl.read_csv(
-            text.data,
-            has_header=False,
-            separator=layout.spelling.separator,
-            decimal_comma=layout.spelling.decimal_comma,
-            quote_char=None,
-            skip_lines=layout.first_row - 1,
-            schema={str(index): pl.Int64 if is_whole else pl.Float64 for index, is_whole in enumerate(whole)},
-        )
-    except pl.exceptions.PolarsError:
+    types = [np.int64 if is_whole else np.float64 for is_whole in whole]
+    columns = regular_columns(text.data, types, spelling.separator, spelling.decimal_comma, layout.first_row - 1)
+    if not columns or (layout.count_line and count_in(sample[layout.count_line - 1]) != len(columns[0])):
         return None
-    promised = count_in(sample[layout.count_line - 1]) if layout.count_line else len(table)
-    if any(column.null_count() for column in table) or len(table) != promised:
-        return None
-    return {index: column.to_numpy(writable=index not in layout.axes) for index, column in enumerate(table)}
+    return {index: column.to_numpy(writable=index not in layout.axes) for index, column in enumerate(columns)}
 
 
 def read_any(text: Text, layout: Layout) -> dict[int, np.ndarray]:
@@ -88,9 +97,12 @@ def read_any(text: Text, layout: Layout) -> dict[int, np.ndarray]:
     return columns
 
 
-def sort_lines(text: Text, layout: Layout) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
+def sort_lines(text: Text, layout: Layout, is_regular: bool = False) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
     """The rows, all other lines, and those of the others that count the rows after them."""
     lines, number = text.lines(), pl.col("number")
+    if is_regular:
+        others = lines.head(layout.first_row - 1)
+        return lines.slice(len(others)), others, others.filter(number == (layout.count_line or 0))
     is_other = LINE.str.contains(rf'^(?:{COMMENT}|[\s,;|"]*$)') & ~LINE.str.contains(f"^{SPREADSHEET_ERROR}")
     is_other |= number < layout.first_row
     if layout.header_line:  # files joined end to end repeat it
@@ -111,9 +123,16 @@ def rows_after(counts: pl.DataFrame, row_lines: np.ndarray) -> np.ndarray:
     return np.diff(np.searchsorted(row_lines, counts["number"].to_numpy()), append=len(row_lines))
 
 
-def words_of(text: Text, rows: pl.DataFrame, layout: Layout) -> tuple[list[pl.Series], Spelling]:
+def words_of(
+    text: Text, rows: pl.DataFrame, layout: Layout, is_regular: bool = False
+) -> tuple[list[pl.Series], Spelling]:
     """Each column's cells as they are spelled."""
     separator, has_quotes = layout.spelling.separator, b'"' in text.data
+    has_blanks = separator != " " and (b" " in text.data or (separator != "\t" and b"\t" in text.data))
+    spelling = replace(layout.spelling, padded=has_quotes or has_blanks)
+    types = [np.str_] * len(layout.names)
+    if is_regular and (words := regular_columns(text.data, types, separator, skip=layout.first_row - 1)):
+        return words, spelling
     if separator == " ":
         rows = tidy(rows)
     if has_quotes:  # a quoted cell may have the separator in it
@@ -121,8 +140,7 @@ def words_of(text: Text, rows: pl.DataFrame, layout: Layout) -> tuple[list[pl.Se
         rows, separator = rows.with_columns(cut), "\x1f"
     words = split(rows, len(layout.names), separator)
     check_width(rows, words, layout.least, separator)
-    has_blanks = layout.spelling.separator != " " and (b" " in text.data or (separator != "\t" and b"\t" in text.data))
-    return words[:-1], replace(layout.spelling, padded=has_quotes or has_blanks)
+    return words[:-1], spelling
 
 
 def write(file: Output, cloud: Cloud) -> None:
@@ -131,8 +149,10 @@ def write(file: Output, cloud: Cloud) -> None:
         write_new(file, cloud)
         return
     layout = source.layout
-    rows, others, counts = sort_lines(source.text, layout)
-    words, spelling = words_of(source.text, rows if cloud.lineage is None else rows[cloud.source_rows()], layout)
+    rows, others, counts = sort_lines(source.text, layout, source.is_regular)
+    words, spelling = words_of(source.text, rows, layout, source.is_regular)
+    if cloud.lineage is not None:
+        words = block(words)[cloud.source_rows()].get_columns()
     spelling.respell_axes(words, cloud, layout.axes)
     added: Fields = {}
     for name, values in cloud.fields.items():
@@ -140,32 +160,25 @@ def write(file: Output, cloud: Cloud) -> None:
             words[layout.names.index(name)] = spelling.respell(words[layout.names.index(name)], values)
         else:
             added[name] = values
-    changed = {}  # new text by line number
     if added and file.extension == ".pts":
         file.lost += added
     elif added := scalar_columns(added, layout.names, None):
         words = [column.fill_null('""' if spelling.separator == " " else "") for column in words]
         words += [spelling.spell(values) for values in added.values()]
         if layout.header_line:
-            changed[layout.header_line] = extended_header(others["line"][layout.header_line - 1], layout, list(added))
+            header, names = others["line"][layout.header_line - 1], [*layout.names[layout.header_width :], *added]
+            longer = spelling.separator.join([header.rstrip(" "), *map(spelling.spell_text, names)])
+            others = others.with_columns(LINE.replace(header, longer))
         else:
             file.notes.append(f"added from column {len(layout.names) + 1} on: {', '.join(added)}")
     if cloud.lineage is not None:
         row_lines = np.where(cloud.lineage < 0, 2**62, cloud.source_column(rows["number"].to_numpy()).astype(np.int64))
         for (number, line), count in zip(counts.iter_rows(), rows_after(counts, row_lines), strict=True):
-            changed[number] = re.sub(r"\d+", str(count), line)
-    if changed:
-        others = others.with_columns(line=pl.col("number").replace_strict(changed, default=LINE))
+            recounted = pl.lit(re.sub(r"\d+", str(count), line))
+            others = others.with_columns(line=pl.when(pl.col("number") == number).then(recounted).otherwise(LINE))
     table = (rows["number"], join(words, spelling.separator))
     end = max(rows["number"][-1], *counts["number"], 0)
     source.text.write(file.stream, spliced(others, cloud, table, end=end))
-
-
-def extended_header(header: str, layout: Layout, names: list[str]) -> str:
-    spelling = layout.spelling
-    missing = range(len(cells_of(re.sub(f"^{COMMENT}+", "", header), spelling.separator)), len(layout.names))
-    names = [*[layout.names[index] for index in missing], *names]
-    return spelling.separator.join([header.rstrip(" "), *map(spelling.spell_text, names)])
 
 
 def write_new(file: Output, cloud: Cloud) -> None:

@@ -28,6 +28,7 @@ class Layout:
     spelling: Spelling
     first_row: int  # line numbers count from 1
     header_line: int | None
+    header_width: int
     count_line: int | None
     names: list[str]  # of all columns
     axes: tuple[int, ...]  # the columns of x, y and z
@@ -46,13 +47,14 @@ def find_layout(lines: list[str], extension: str) -> Layout:
     separator, width = shapes.most_common(1)[0][0]
     cells = {number: cells_of(line, separator) for number, line in content.items()}
     first_row = next(number for number in cells if is_row(cells[number], width) or is_damaged_row(content[number]))
-    rows = [row for number, row in cells.items() if number >= first_row and len(row) == width]
+    rows = [row for number, row in cells.items() if number >= first_row and len(row) >= width]
     numeric = [
         2 * sum(is_number(row[i]) for row in rows) >= max(sum(row[i] != "" for row in rows), 1) for i in range(width)
     ]
     is_numbered = starts_with_point_number(rows)
 
     header_line, names, axes, in_degrees = find_header(lines[: first_row - 1], separator, width, is_numbered)
+    header_width = len(names)
     if not axes:
         start = next((i for i in range(is_numbered, width - 2) if all(numeric[i : i + 3])), 0)
         if not all(numeric[:start][is_numbered:]) and any(re.search(r"\d[.,]\d", row[0]) for row in rows):
@@ -73,6 +75,7 @@ def find_layout(lines: list[str], extension: str) -> Layout:
         spelling_of(rows, axes, separator),
         first_row,
         header_line,
+        header_width,
         counts[-1] if counts else None,
         names,
         axes,

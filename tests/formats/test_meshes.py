@@ -1,0 +1,74 @@
+"""OBJ, OFF and STL."""
+
+import numpy as np
+import pytest
+from formats.samples import BINARY_STL, OBJ, OFF, TEXT_STL, nudged, saved
+
+from pcfix import read, write
+
+
+def lines_of(path, *keywords):
+    return [line for line in path.read_text().splitlines() if line.split()[0] in keywords]
+
+
+def test_only_the_v_lines_of_an_obj_change(tmp_path):
+    cloud = read(saved(tmp_path, "a.obj", OBJ))
+    assert cloud.triangles().tolist() == [[0, 1, 2], [0, 2, 3]]
+    write(tmp_path / "a.obj", nudged(cloud))
+    pairs = zip(OBJ.splitlines(), (tmp_path / "a.obj").read_text().splitlines(), strict=True)
+    assert [new.split()[4:] for old, new in pairs if old != new] == [["0", "1", "0", "#", "second"], ["1", "1", "1"]]
+
+
+def test_dropping_a_point_mends_faces_lines_and_points(tmp_path):
+    write(tmp_path / "a.obj", read(saved(tmp_path, "a.obj", OBJ)).without_rows(np.arange(5) == 1))
+    assert lines_of(tmp_path / "a.obj", "f", "l", "p") == ["f 1/1/1 2/2/1 3/1/1", "l 1 4"]
+
+
+def test_normals_that_belong_to_points_follow_them(tmp_path):
+    content = "".join(f"vn 0 0 {row}\nv {row} 0 0\n" for row in range(4)) + "f 2//2 3//3 \\\n4//4\n"
+    cloud = read(saved(tmp_path, "a.obj", content))
+    write(tmp_path / "a.obj", cloud.without_rows(np.arange(4) == 0).with_added(np.ones((1, 3)), [0]))
+    assert lines_of(tmp_path / "a.obj", "vn", "f") == [
+        "vn 0 0 1",
+        "vn 0 0 2",
+        "vn 0 0 3",
+        "f 1//1 2//2 3//3",
+        "vn 0 0 1",
+    ]
+
+
+def test_materials_follow_an_obj_to_another_folder(tmp_path):
+    (tmp_path / "in/maps").mkdir(parents=True)
+    saved(tmp_path, "in/square.mtl", "newmtl paper\r\nmap_Kd -s 1 1 1 maps\\old paper.png\r\nbump ../far.png\r\n")
+    saved(tmp_path, "in/maps/old paper.png", "pixels")
+    saved(tmp_path, "far.png", "pixels")
+    notes = write(tmp_path / "out/deep/a.obj", read(saved(tmp_path, "in/a.obj", OBJ)))
+    written = {path.relative_to(tmp_path / "out").as_posix() for path in (tmp_path / "out").rglob("*.*")}
+    assert written == {"deep/a.obj", "deep/square.mtl", "deep/maps/old paper.png"}
+    assert len(notes) == 1 and "far.png" in notes[0]
+
+
+def test_other_materials_of_the_same_name_are_not_overwritten(tmp_path):
+    (tmp_path / "in").mkdir()
+    saved(tmp_path, "in/square.mtl", "newmtl paper\n")
+    theirs = saved(tmp_path, "square.mtl", "newmtl stone\n")
+    notes = write(tmp_path / "a.obj", read(saved(tmp_path, "in/a.obj", OBJ)))
+    assert theirs.read_text() == "newmtl stone\n"
+    assert "square.mtl" in notes[0]
+
+
+def test_dropping_a_point_keeps_the_colours_of_off_faces(tmp_path):
+    write(tmp_path / "a.off", read(saved(tmp_path, "a.off", OFF)).without_rows(np.arange(4) == 1))
+    assert lines_of(tmp_path / "a.off", "3") == ["3 1 0", "3 0 1 2 0.1 0.2 0.3"]
+
+
+@pytest.mark.parametrize("header", ["OFF\n3 1 0", "OFF3 1 0", "OFF 3 1 0", "3 1 0", "# first\noff\n\n3 1"])
+def test_off_headers(tmp_path, header):
+    cloud = read(saved(tmp_path, "a.off", header + "\n0 0 0\n1 0 0\n0 1 0\n3 2 1 0\n"))
+    assert cloud.triangles().tolist() == [[2, 1, 0]]
+
+
+@pytest.mark.parametrize("content", [TEXT_STL, TEXT_STL.upper(), BINARY_STL])
+def test_stl(tmp_path, content):
+    cloud = read(saved(tmp_path, "a.stl", content))
+    assert cloud.points[cloud.triangles()].tolist() == [[[0, 0, 0], [1, 0, 0], [0, 1, 0]]]

@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+from formats.samples import CSV, PTS, saved
+
+from pcfix import Cloud, read, write
+
+POINTS = [[1.5, 2.5, 3.5], [4.5, -5.5, 6.5], [1007.5, 8.5, 9.5]]
+PLAIN = "1.5 2.5 3.5\n4.5 -5.5 6.5\n1007.5 8.5 9.5\n"
+COMMAS, SEMICOLONS = PLAIN.replace(" ", ","), PLAIN.replace(" ", ";").replace(".", ",")
+SPELLINGS = {
+    "tabs": PLAIN.replace(" ", "\t"),
+    "aligned": "  " + PLAIN.replace(" ", "   ").replace("\n", " \n\t"),
+    "mixed blanks": PLAIN.replace(" ", "\t", 1),
+    "commas and spaces": PLAIN.replace(" ", ", "),
+    "bars": PLAIN.replace(" ", "|"),
+    "decimal commas": SEMICOLONS,
+    "decimal commas and spaces": PLAIN.replace(".", ","),
+    "quoted decimal commas": '"' + SEMICOLONS.replace(";", '","').replace("\n", '"\n"')[:-1],
+    "thousands": COMMAS.replace("1007.5", '"1,007.5"'),
+    "thousands with points": SEMICOLONS.replace("1007", "1.007"),
+    "thousands with unbreakable spaces": SEMICOLONS.replace("1007", "1\u00a0007"),
+    "exponents": PLAIN.replace("1007.5", "+1.0075E+03"),
+    "trailing separator": COMMAS.replace("\n", ",\n"),
+    "no last newline": PLAIN.strip(),
+    "blank lines": "\n" + PLAIN.replace("\n", "\n\n"),
+    "empty spreadsheet rows": "x,y,z\n,,\n" + COMMAS + ",,\n",
+    "CRLF": PLAIN.replace("\n", "\r\n"),
+    "CR": PLAIN.replace("\n", "\r"),
+    "CRLF translated twice": PLAIN.replace("\n", "\r\r\n"),
+    "BOM": "\ufeff" + PLAIN,
+    "UTF-16": ("X\tY\tZ\n" + PLAIN.replace(" ", "\t")).encode("utf-16"),
+    "Windows-1252": ("Rechtswert;Hochwert;Höhe\n" + SEMICOLONS).encode("cp1252"),
+    "comments": "# 1 2 3\n// more\n" + PLAIN.replace("\n", "\n% between\n", 1),
+    "long preamble": "# remark\n" * 500 + PLAIN,
+    "title": "Scan 3 of 12, hall B\n" + PLAIN,
+    "title of three words": "My first scan\n" + PLAIN,
+    "count": "3\n" + PLAIN,
+    "CloudCompare": "//X Y Z\n3\n" + PLAIN,
+    "PDAL": '"X","Y","Z"\n' + COMMAS,
+    "ParaView": '"Points:0","Points:1","Points:2"\n' + COMMAS,
+    "Excel's separator line": "sep=;\nx;y;z\n" + SEMICOLONS,
+    "units": "X [m] Y [m] Z [m]\n" + PLAIN,
+    "row of units": "x,y,z\nm,m,m\n" + COMMAS,
+    "repeated header": "x,y,z\n" + COMMAS.replace("\n", "\nx,y,z\n", 1),
+    "another order": "Northing,Elevation,Easting\n" + "".join(f"{y},{z},{x}\n" for x, y, z in POINTS),
+    "point numbers": "101,1.5,2.5,3.5\n102,4.5,-5.5,6.5,OAK TREE\n103,1007.5,8.5,9.5\n",
+    "point names": "".join(f"P{row} {line}\n" for row, line in enumerate(PLAIN.splitlines())),
+    "pandas": ",x,y,z\n" + "".join(f"{row},{line}\n" for row, line in enumerate(COMMAS.splitlines())),
+    "R": '"x" "y" "z"\n' + "".join(f'"{row}" {line}\n' for row, line in enumerate(PLAIN.splitlines())),
+}
+
+
+@pytest.mark.parametrize("content", SPELLINGS.values(), ids=SPELLINGS)
+def test_text_as_people_save_it(tmp_path, content):
+    path = saved(tmp_path, "A.TXT", content)
+    cloud = read(path)
+    assert cloud.points.tolist() == POINTS
+    write(path, cloud.with_points(cloud.points + 0.125).with_fields(noise=np.array([0.5, 1.5, 2.5])))
+    after = read(path)
+    assert (after.points - 0.125).tolist() == POINTS
+    assert list(after.fields.values())[-1].tolist() == [0.5, 1.5, 2.5]
+
+
+def test_all_but_the_moved_numbers_keep_their_spelling(tmp_path):
+    windows = ("\ufeff" + CSV).replace("\n", "\r\n")
+    cloud = read(saved(tmp_path, "a.csv", windows))
+    assert cloud.fields["Name"].tolist() == ["a;b", "c"]
+    write(tmp_path / "a.csv", cloud.with_points(cloud.points + np.array([[0, 0, 0], [0.125, 0, 0]])))
+    assert (tmp_path / "a.csv").read_bytes().decode() == windows.replace("4,50", "4,625")
+
+
+def test_unnamed_columns_are_carried_and_not_guessed_at(tmp_path):
+    cloud = read(saved(tmp_path, "a.xyz", "1.5 2 3 255 0 0\n4 5 6 0 255 0.5\n"))
+    assert list(cloud.fields) == ["column_4", "column_5", "column_6"]
+    write(tmp_path / "a.asc", cloud)
+    assert np.loadtxt(tmp_path / "a.asc", comments=None)[:, 3:].tolist() == [[255, 0, 0], [0, 255, 0.5]]
+
+
+def test_whole_numbers_in_the_first_column_are_x_on_a_grid(tmp_path):
+    cloud = read(saved(tmp_path, "a.xyz", "0 0.5 1.5 0.1\n0 1.5 1.5 0.2\n1 0.5 1.5 0.3\n"))
+    assert cloud.points[:, 0].tolist() == [0, 0, 1]
+
+
+def test_rows_without_coordinates_stay(tmp_path):
+    cloud = read(saved(tmp_path, "a.csv", "x,y,z,i\nnan,NaN,-nan(ind),1\n1,2,3,\n,,,3\n4,5,6,4\n"))
+    assert np.isnan(cloud.points).all(axis=1).tolist() == [True, False, True, False]
+    write(tmp_path / "a.csv", cloud.with_points(cloud.points + 0.5))
+    assert (tmp_path / "a.csv").read_text() == "x,y,z,i\nnan,NaN,-nan(ind),1\n1.5,2.5,3.5,\n,,,3\n4.5,5.5,6.5,4\n"
+
+
+def test_each_count_of_a_pts_file_follows_its_rows(tmp_path):
+    cloud = read(saved(tmp_path, "a.pts", PTS))
+    assert list(cloud.fields) == ["intensity", "red", "green", "blue"]
+    write(tmp_path / "a.pts", cloud.without_rows(np.arange(3) == 0).with_added(np.ones((2, 3)), [0, 1]))
+    assert [line for line in (tmp_path / "a.pts").read_text().splitlines() if " " not in line] == ["1", "3"]
+
+
+def test_longitude_and_latitude_are_degrees(tmp_path):
+    cloud = read(saved(tmp_path, "a.csv", "lat,lon,alt\n60.1,10.2,5\n60.2,10.3,6\n"))
+    assert cloud.points[0].tolist() == [10.2, 60.1, 5]
+    assert cloud.metric_frame().in_degrees
+
+
+def test_text_does_not_become_a_formula(tmp_path):
+    write(tmp_path / "a.csv", Cloud(np.ones((2, 3)), {"=name": np.array(["=1+1", 'a,"b"'])}))
+    assert (tmp_path / "a.csv").read_text() == 'x,y,z,\'=name\n1.0,1.0,1.0,\'=1+1\n1.0,1.0,1.0,"a,""b"""\n'
