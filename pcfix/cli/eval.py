@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pcfix.cli.console import say
+from pcfix.cli.console import progress_bar, say, show_log
 from pcfix.errors import UsageError
 
 if TYPE_CHECKING:
@@ -93,6 +93,7 @@ def evaluate(
         if not (quiet and level == "note"):
             say(f"{level}: {printable(message)}")
 
+    show_log(quiet)
     available = metric_names(mesh is not None, reference is not None)
     sides = {"above": fail_above or [], "below": fail_below or []}
     limits = [Limit.parse(side, text, available) for side, texts in sides.items() for text in texts]
@@ -107,16 +108,10 @@ def evaluate(
         tell("error", str(error))
 
     run = Run({"result": result} | partners, pairing, outputs, samples, tell)
-    cases = pairing.cases
-    if len(cases) > 1 and sys.stderr.isatty() and not quiet:
-        from rich.console import Console
-        from rich.progress import track
-
-        progress = track(cases, "measuring", console=Console(stderr=True), transient=True)
-    else:
-        progress = iter(cases)
-    for case in progress:
-        run.measure(case)
+    with progress_bar("measuring", quiet or len(pairing.cases) < 2) as advance:
+        for case in pairing.cases:
+            run.measure(case)
+            advance(1 / len(pairing.cases))
     run.write_reports()
     if run.summary.measured and not quiet:
         print_summary(run.summary)

@@ -1,5 +1,7 @@
 """Noticing clouds that are in different frames or units, whose distances would mean nothing."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from pcfix.geometry.boxtree import BoxTree, point_tree
@@ -21,26 +23,44 @@ UNITS = {
 
 def misalignment(names: tuple[str, str], one: BoxTree, other: BoxTree) -> str | None:
     """A warning, unless a fair part of either lies on the other: a partial scan does, and so does its whole."""
-    probes = _probes(one), _probes(other)
-    sizes = [float(np.linalg.norm(np.ptp(np.percentile(points, [2, 98], axis=0), axis=0))) for points in probes]
-    gaps = []
-    for points, target, extent in ((probes[0], other, sizes[1]), (probes[1], one, sizes[0])):
-        gap = float(np.percentile(nearest_distances(point_tree(points), target), 40))
-        spacing = extent / np.sqrt(len(target.rows)) if target.shapes.shape[1] == 1 else 0
-        if gap <= spacing:
-            return None
-        gaps.append(gap)
-    small, large = sorted(sizes)
-    if min(gaps) <= 0.04 * (small or large) or not large:
+    small, large = sorted((_Outline.of(names[0], one), _Outline.of(names[1], other)), key=lambda side: side.size)
+    if not large.size:
         return None
-    pair = f"the {names[0]} and the {names[1]}"
-    if small and large > 2 * small:
-        ratio = large / small
-        factor = min(UNITS, key=lambda factor: abs(np.log(ratio / factor)))
-        guess = f" ({UNITS[factor]}?)" if abs(np.log(ratio / factor)) < 0.15 else ""
-        larger = names[int(sizes[1] > sizes[0])]
-        return f"{pair} seem to be in different units or frames: the {larger} is {ratio:.4g} times as large{guess}"
-    return f"{pair} seem to be in different frames: they are {large:.4g} across, and typically {min(gaps):.4g} apart"
+    ratio = large.size / small.size if small.size else 1
+    factor = min(UNITS, key=lambda factor: abs(np.log(ratio / factor)))
+    mismatch = abs(np.log(ratio / factor))
+    # A much smaller copy may well lie on the original, where both touch the origin.
+    is_copy = (
+        factor >= 100 and mismatch < 0.08 and np.linalg.norm(small.centre * factor - large.centre) < large.size / 10
+    )
+    gap = min(small.gap_to(large), large.gap_to(small))
+    if not is_copy and gap <= (0.04 if ratio < 5 else 0.25) * (small.size or large.size):
+        return None
+    pair = f"the {names[0]} and the {names[1]} seem to be in different"
+    if ratio > 2:
+        guess = f" ({UNITS[factor]}?)" if mismatch < 0.15 else ""
+        return f"{pair} units or frames: the {large.name} is about {float(f'{ratio:.2g}'):g} times as large{guess}"
+    return f"{pair} frames: they are {large.size:.3g} across, and typically {gap:.3g} apart"
+
+
+class _Outline(NamedTuple):
+    name: str
+    tree: BoxTree
+    probes: np.ndarray
+    centre: np.ndarray
+    size: float
+
+    @classmethod
+    def of(cls, name: str, tree: BoxTree) -> "_Outline":
+        probes = _probes(tree)
+        low, high = np.percentile(probes, [2, 98], axis=0)
+        return cls(name, tree, probes, (low + high) / 2, float(np.linalg.norm(high - low)))
+
+    def gap_to(self, other: "_Outline") -> float:
+        """The usual distance, or 0 if the spacing of the other's points explains it."""
+        gap = float(np.percentile(nearest_distances(point_tree(self.probes), other.tree), 40))
+        is_cloud = other.tree.shapes.shape[1] == 1
+        return 0 if is_cloud and gap <= other.size / np.sqrt(len(other.tree.rows)) else gap
 
 
 def _probes(tree: BoxTree) -> np.ndarray:

@@ -50,7 +50,10 @@ def evaluate(
     `samples` points stand for the mesh where a cloud is needed: by default as many as `result` has, at least 10,000.
     """
     if isinstance(mesh, tuple | list):
-        mesh = Cloud(mesh[0], faces=np.asarray(mesh[1]))
+        faces = np.asarray(mesh[-1])
+        if len(mesh) != 2 or faces.ndim != 2 or faces.dtype.kind not in "iu":
+            raise UsageError("a mesh is (vertices, faces), where faces are whole numbers of shape (F, corners)")
+        mesh = Cloud(mesh[0], faces=faces)
     truth = Truth(_as_cloud(mesh), _as_cloud(reference), samples)
     return truth.measure(result if isinstance(result, Cloud) else Cloud(result), _as_cloud(before))
 

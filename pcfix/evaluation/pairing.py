@@ -2,11 +2,11 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from pcfix.errors import FileError
+from pcfix.folders import walk
 from pcfix.formats import READABLE
 
 CSV_REPORT_START = b"name,kind,category,"  # a report left among the results is not a cloud
@@ -36,9 +36,9 @@ def pair(result: Path, partners: dict[str, Path]) -> Pairing:
     for path in (result, *partners.values()):
         if not os.access(path, os.F_OK):
             raise FileError(path, "no such file or folder")
-    pairing = Pairing()
-    results = _index(result, pairing.ignored) if result.is_dir() else {result.stem: [result]}
-    indexes = {role: _index(path, []) for role, path in partners.items() if path.is_dir()}
+    pairing, given = Pairing(), {path.resolve() for path in partners.values()}
+    results = _index(result, given, pairing.ignored) if result.is_dir() else {result.stem: [result]}
+    indexes = {role: _index(path, set(), []) for role, path in partners.items() if path.is_dir()}
     if not results:
         raise FileError(result, "holds no point clouds")
     for key, path in ((key, path) for key, paths in results.items() for path in paths):
@@ -67,28 +67,15 @@ def _choose(result: Path, role: str, candidates: list[Path], folder: Path) -> Pa
     return (alike or candidates)[0]
 
 
-def _index(folder: Path, ignored: list[Path]) -> dict[str, list[Path]]:
-    """The folder's clouds by relative name without the extension."""
+def _index(folder: Path, others: set[Path], ignored: list[Path]) -> dict[str, list[Path]]:
+    """The folder's clouds by relative name without the extension. `others` may lie inside it, in another role."""
     index = defaultdict(list)
-    for path in _walk(folder, frozenset()):
-        if path.suffix.lower() in READABLE and not _is_report(path):
-            index[path.relative_to(folder).with_suffix("").as_posix()].append(path)
-        else:
+    for path in walk(folder, frozenset(others - {folder.resolve()})):
+        if path.suffix.lower() not in READABLE or _is_report(path):
             ignored.append(path)
+        elif path.parent.resolve() / path.name not in others:
+            index[path.relative_to(folder).with_suffix("").as_posix()].append(path)
     return dict(index)
-
-
-def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
-    """Follows links, but not in circles. Hidden files are the system's, such as the ._scan.ply of macOS."""
-    if folder.resolve() in above:
-        return
-    try:
-        paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
-        folders = {path for path in paths if path.is_dir()}
-    except OSError as error:
-        raise FileError(folder, f"cannot list: {error.strerror}") from error
-    for path in paths:
-        yield from _walk(path, above | {folder.resolve()}) if path in folders else [path]
 
 
 def _is_report(path: Path) -> bool:

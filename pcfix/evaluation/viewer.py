@@ -1,5 +1,6 @@
 """Clouds in Open3D windows, side by side, that all follow one camera."""
 
+import ctypes
 import math
 import os
 import sys
@@ -20,8 +21,11 @@ NO_WINDOW = "cannot open a window; `pcfix view --picture FILE.png` needs no disp
 
 
 def load_open3d() -> ModuleType:
-    if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
-        raise PcfixError(NO_WINDOW)
+    if sys.platform == "linux":
+        if _x_display_answers():
+            os.environ["XDG_SESSION_TYPE"] = "x11"  # or GLFW tries Wayland first, where windows cannot be placed
+        elif not os.environ.get("WAYLAND_DISPLAY"):
+            raise PcfixError(NO_WINDOW)
     try:
         import open3d
     except ModuleNotFoundError as error:
@@ -59,10 +63,22 @@ def show(clouds: dict[str, Cloud], up: str) -> None:
             windows.append(window)
             colours = ramp(distances[title] / limit) / 255 if title in distances else _own_colours(cloud)
             _fill(open3d, window, (points[title] - centre) / radius, finite[title], triangles_of(cloud), colours)
+            window.get_view_control().set_zoom(0.5 * max(1, height / width))
         _follow(windows)
     finally:
         for window in windows:
             window.destroy_window()
+
+
+def _x_display_answers() -> bool:
+    """Without one, as after a dropped `ssh -X`, Open3D would wait for ever on a window that nobody can see."""
+    try:
+        x11 = ctypes.CDLL("libX11.so.6")
+    except OSError:
+        return False
+    x11.XOpenDisplay.restype = ctypes.c_void_p
+    # The connection stays open: a server whose last client leaves resets itself.
+    return bool(x11.XOpenDisplay(None))
 
 
 def _own_colours(cloud: Cloud) -> np.ndarray | None:
@@ -71,9 +87,12 @@ def _own_colours(cloud: Cloud) -> np.ndarray | None:
     return np.column_stack(list(channels.values())) / 255 if lit else None
 
 
-def _height_greys(heights: np.ndarray) -> np.ndarray:
-    """Not the ramp, which would read as error."""
-    return np.interp(heights, np.percentile(heights, [2, 98]), [0.3, 1])[:, None] * [0.9, 0.94, 1]
+def _shading(open3d: ModuleType, shape: Any) -> np.ndarray:
+    """Greys that show how rough a cloud is. Open3D's own lighting would need normals that all face outwards."""
+    shape.estimate_normals(open3d.geometry.KDTreeSearchParamKNN(12))
+    light = 0.25 + 0.75 * np.abs(np.asarray(shape.normals) @ [0.2, -0.65, 0.73])
+    shape.normals.clear()
+    return light[:, None] * [0.9, 0.94, 1]
 
 
 def _fill(
@@ -87,7 +106,7 @@ def _fill(
     vectors = open3d.utility.Vector3dVector
     if triangles is None:
         shape = open3d.geometry.PointCloud(vectors(points[finite]))
-        shape.colors = vectors(_height_greys(points[finite, 2]) if colours is None else colours[finite])
+        shape.colors = vectors(_shading(open3d, shape) if colours is None else colours[finite])
     else:
         faces = open3d.utility.Vector3iVector(triangles[finite[triangles].all(axis=1)].astype(np.int32))
         shape = open3d.geometry.TriangleMesh(vectors(np.where(finite[:, None], points, 0)), faces)
@@ -103,7 +122,6 @@ def _fill(
     options.background_color, options.point_size, options.mesh_show_back_face = np.array(BACKGROUND) / 255, 2, True
     control.set_up([0, 0, 1])
     control.set_front([0.43, -0.75, 0.5])
-    control.set_zoom(0.8)
 
 
 def _follow(windows: list[Any]) -> None:

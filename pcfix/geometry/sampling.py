@@ -54,7 +54,7 @@ def poisson_disk(
             wanted[rng.choice(kept, kept - count, replace=False)] = False
             return points[:kept][wanted], faces[:kept][wanted]
         # Thin walls and doubled faces hold fewer samples than their area promises.
-        radius *= 0.99 * (kept / count) ** 0.65
+        radius *= 0.99 * (kept / count) ** 0.56
 
 
 def _prepare(vertices: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,0 +1,78 @@
+import html
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from evaluation.scenes import lay_out, sheet
+
+from pcfix.evaluation import previews
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+FLAGS = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
+FLAGS += " --disable-component-update --disable-sync --window-size=1200,900 --virtual-time-budget=2000 --dump-dom"
+# Acts as a user would, and leaves what it saw in the title.
+PROBE = """<script>
+const pictures = () => [...document.querySelectorAll("canvas")].map((canvas) => {
+  const pixels = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data;
+  let blue = 0, yellow = 0;
+  for (let i = 0; i < pixels.length; i += 4) {
+    blue += pixels[i + 2] > 100 && pixels[i] < 50;
+    yellow += pixels[i] > 100 && pixels[i + 2] < 50;
+  }
+  return { blue, yellow };
+});
+const cards = () => [...document.querySelectorAll(".card b")].filter((b) => b.offsetParent).map((b) => b.textContent);
+const seen = { first: pictures(), cards: cards(), legend: document.querySelector(".legend").innerText };
+const target = document.getElementById("panels");
+target.setPointerCapture = () => {};
+requestAnimationFrame = (paint) => setTimeout(paint);
+target.dispatchEvent(new PointerEvent("pointerdown", { clientX: 0, clientY: 0 }));
+target.dispatchEvent(new PointerEvent("pointermove", { clientX: 0, clientY: -70 }));
+setTimeout(() => {
+  seen.turned = pictures();
+  document.querySelector("tr[data-file='1']").click();
+  document.title = JSON.stringify({ ...seen, second: cards(), requests: performance.getEntriesByType("resource") });
+}, 100);
+</script>"""
+
+
+def page_of(run, *arguments):
+    assert run("eval", *arguments, "--mesh", "mesh.off", "--report", "report.html")[0] == 0
+    return Path("report.html").read_text("utf-8")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such file names")
+def test_names_stay_text_and_nothing_is_fetched(run, tmp_path):
+    name = "<script>\"$title'&<!--"
+    lay_out(tmp_path / name, {f"{name}/{name}.ply": sheet(), "b.ply": sheet() * 1000})
+    page = page_of(run, name)
+    assert html.escape(name) in page and name not in page
+    assert "different units" in page
+    assert not re.search(r"https?:|src=|@import", page)
+
+
+def test_only_the_worst_files_keep_a_view(run, monkeypatch):
+    monkeypatch.setattr(previews, "MOST_VIEWS", 2)
+    data = json.loads(re.search(r'id="data">(.*?)</script>', page_of(run, "."))[1])
+    assert [file["view"] and round(file["view"]["mean"], 9) for file in data["files"]] == [None, 0.03, 0.01]
+
+
+@pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
+def test_the_view_is_coloured_and_turns(run, tmp_path):
+    lay_out(tmp_path / "results", {"a.ply": sheet(0, 60), "b.ply": sheet(0.01)})
+    (tmp_path / "probed.html").write_text(page_of(run, "results", "--input", "noisy.ply") + PROBE, "utf-8")
+    as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
+    command = [CHROMIUM, *FLAGS.split(), *as_root, f"--user-data-dir={tmp_path / 'profile'}"]
+    command.append((tmp_path / "probed.html").as_uri())
+    dom = subprocess.run(command, check=True, capture_output=True, encoding="utf-8", timeout=120).stdout
+    seen = json.loads(html.unescape(re.search("<title>(.*?)</title>", dom)[1]))
+    before, after = seen["first"]
+    assert before["yellow"] > 1000 and after["blue"] > 1000 and before["blue"] == after["yellow"] == 0
+    assert 0 < seen["turned"][1]["blue"] < after["blue"] / 2  # now nearly edge-on
+    assert "0.03 or more" in seen["legend"]
+    assert (len(seen["cards"]), seen["second"], seen["requests"]) == (4, ["0.01000"] * 4, [])
