@@ -12,7 +12,13 @@ from pcfix.errors import UsageError
 # The name in a weights file, and the class. Only the one in use is imported.
 ARCHITECTURES = {
     "ascent": "pcfix.models.ascent.AscentNet",
+    "surface": "pcfix.models.surface.SurfaceNet",
     "unfold": "pcfix.models.unfold.UnfoldNet",
+    "score": "pcfix.models.score.ScoreNet",
+    "pn-fc": "pcfix.models.encoder_decoder.PnFc",
+    "pn-tree": "pcfix.models.encoder_decoder.PnTree",
+    "2pn-fc": "pcfix.models.encoder_decoder.TwoPnFc",
+    "2pn-tree": "pcfix.models.encoder_decoder.TwoPnTree",
 }
 
 

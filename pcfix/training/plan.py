@@ -18,7 +18,8 @@ MAY_CHANGE = ("steps", "minutes", "data", "checkpoint_seconds")  # when a run is
 def new_settings(given: dict[str, Any], device: torch.device) -> Settings:
     """The recipe's defaults, overlaid with what is given."""
     task, given = given["task"], dict(given)
-    default_architecture = architectures(task)[0]
+    asked = {name for name in RECIPE_OPTIONS if given.get(name)}
+    able = [name for name in architectures(task) if asked <= recipe_class(task, name).options]
     if not given.get("data"):
         raise UsageError("name the files or folders to learn from")
     if start := given.get("start"):
@@ -26,10 +27,10 @@ def new_settings(given: dict[str, Any], device: torch.device) -> Settings:
         if given.setdefault("arch", network.architecture) != network.architecture:
             raise UsageError(f"{start}: its architecture is {network.architecture}, not {given['arch']}")
         given["network"] = network.settings | given.get("network", {})
-    recipe = recipe_class(task, given.setdefault("arch", default_architecture))
-    for name in sorted(RECIPE_OPTIONS - recipe.options):
-        if given.get(name):
-            raise UsageError(f"--{name} does not apply to architecture {given['arch']}")
+    recipe = recipe_class(task, given.setdefault("arch", (able or architectures(task))[0]))
+    if unread := sorted(asked - recipe.options):
+        instead = f"; it does to {', '.join(able)}" if able else ""
+        raise UsageError(f"the setting {unread[0]!r} does not apply to architecture {given['arch']}{instead}")
     defaults = recipe.defaults | (recipe.defaults_on_cpu if device.type == "cpu" else {})
     defaults |= recipe.defaults_to_fine_tune if start else {}
     if "minutes" in given:

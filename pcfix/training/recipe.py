@@ -14,8 +14,19 @@ from pcfix.models.registry import locate
 from pcfix.models.weights import read_network
 from pcfix.training.settings import Settings
 
-# Task, architecture, recipe. A task's first architecture is its default.
-RECIPES: dict[str, dict[str, str]] = {}
+# Task, architecture, recipe. A task's default is its first architecture that reads all the options given.
+RECIPES = {
+    "denoise": {
+        "ascent": "pcfix.training.denoise.ascent.AscentRecipe",
+        "score": "pcfix.training.denoise.score.ScoreRecipe",
+    },
+    "complete": {
+        "unfold": "pcfix.training.complete.unfold.UnfoldRecipe",
+        **dict.fromkeys(
+            ["pn-fc", "pn-tree", "2pn-fc", "2pn-tree"], "pcfix.training.complete.encoder_decoder.EncoderDecoderRecipe"
+        ),
+    },
+}
 
 WARM_UP_STEPS, WARM_UP_SHARE = 150, 0.05
 

@@ -46,7 +46,7 @@ def corrupt(points: Tensor, normals: Tensor, sensors: Tensor) -> Sample:
 
     Lengths are in radii of the whole shape. sensors: (B, 4), a place, and 1 if the patch is a scan made from there.
     """
-    dice, rotations = Dice(points), random_rotations(len(points), points.device)
+    rotations = random_rotations(len(points), points.device)
     clean, normals, scanned = points @ rotations, normals @ rotations, sensors[:, None, 3:] > 0
     around = Surroundings.of(clean)
     typical = around.spacing.log().mean(1, keepdim=True).exp()
@@ -55,10 +55,31 @@ def corrupt(points: Tensor, normals: Tensor, sensors: Tensor) -> Sample:
     sigma = _levels(clean, typical)
     noise = _shaped(_unit_noise(clean, around, scanned), sigma, sight, normals, scanned)
     relative = sigma / sigma.square().mean(1, keepdim=True).sqrt().clamp_min(1e-9)
-    far = torch.rand_like(around.spacing) < dice(0, 0.06) * (dice() < 0.12)
-    strays = far * torch.randn_like(clean) * typical * dice(4, 20)
     rms = along_normals(noise, normals) * relative
-    return Sample(clean, normals, clean + noise + strays, around.spacing, rms, far[..., 0])
+    return Sample(clean, normals, clean + noise, around.spacing, rms, torch.zeros_like(rms[..., 0], dtype=torch.bool))
+
+
+def add_gaussian(points: Tensor, normals: Tensor) -> Sample:
+    """The denoising literature's training noise: 0.5 to 2% of the shape's radius, alike in all directions."""
+    return as_measured(points, normals, points + torch.randn_like(points) * Dice(points)(0.005, 0.02))
+
+
+def as_measured(points: Tensor, normals: Tensor, noisy: Tensor) -> Sample:
+    """Turns at random patches that have their noise already. Points five times the usual error away count as strays."""
+    rotations = random_rotations(len(points), points.device)
+    clean, normals, noisy = points @ rotations, normals @ rotations, noisy @ rotations
+    spacing, error = Surroundings.of(clean).spacing, (noisy - clean).norm(dim=-1, keepdim=True)
+    far = error > torch.maximum(5 * error.mean(1, keepdim=True), 2 * spacing)
+    rms = along_normals((noisy - clean) * ~far, normals).expand_as(spacing)
+    return Sample(clean, normals, noisy, spacing, rms, far[..., 0])
+
+
+def with_strays(sample: Sample) -> Sample:
+    """Throws up to 6% of the points far off, in one patch of eight."""
+    dice, typical = Dice(sample.clean), sample.spacing.log().mean(1, keepdim=True).exp()
+    far = torch.rand_like(sample.spacing) < dice(0, 0.06) * (dice() < 0.12)
+    noisy = sample.noisy + far * torch.randn_like(sample.noisy) * typical * dice(4, 20)
+    return sample._replace(noisy=noisy, far=sample.far | far[..., 0])
 
 
 def along_normals(noise: Tensor, normals: Tensor) -> Tensor:

@@ -1,0 +1,1 @@
+"""Recipes for the completers, and their data."""

@@ -1,0 +1,65 @@
+"""The recipe of the default completer."""
+
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pcfix.kernels.farthest import farthest_points
+from pcfix.models.own_frame import own_frame
+from pcfix.models.unfold import INPUTS, TOKENS, UnfoldNet
+from pcfix.training.batched import random_rotations, squared_to_nearest
+from pcfix.training.complete.base import CompletionRecipe
+
+
+class Batch(NamedTuple):
+    partial: Tensor  # (B, 512, 3) in its own frame
+    truth: Tensor  # (B, 4096, 3) along the same axes, but in radii of the shape
+    scale: Tensor  # (B, 1, 1) the frame's unit, in those radii
+    up_known: Tensor  # (B,)
+
+
+class UnfoldRecipe(CompletionRecipe):
+    defaults: ClassVar[dict[str, Any]] = {"steps": 29_600, "batch": 64, "learning_rate": 1.5e-3, "weight_decay": 0.1}
+    defaults_on_cpu: ClassVar[dict[str, Any]] = {"batch": 8}
+    defaults_to_fine_tune: ClassVar[dict[str, Any]] = {"learning_rate": 2e-4}
+
+    def draw(self, step: int, rng: np.random.Generator) -> Batch:
+        partial, whole = self.pairs(self.choose(rng), INPUTS, rng, stretch=0.12)
+        rotations, radius = random_rotations(len(whole), self.device), whole.norm(dim=-1).amax(1)[:, None, None]
+        partial, whole = partial @ rotations / radius, whole @ rotations / radius
+        up_known = torch.rand(len(whole), device=self.device) < (0 if self.up is None else 0.5)
+        frame = own_frame(partial, rotations[:, 2] if self.up is None else self.up @ rotations, up_known)
+        flipped = torch.rand_like(frame.centre) < 0.2  # the longer tail is often a close call
+        flipped[:, 0, 2] &= ~up_known
+        frame = frame._replace(axes=torch.where(flipped, -frame.axes, frame.axes))
+        return Batch(frame.enter(partial), frame.enter(whole) * frame.scale, frame.scale, up_known)
+
+    def losses(self, network: UnfoldNet, batch: Batch) -> dict[str, Tensor]:
+        with self.autocast():
+            seeds, cloud, error = network(batch.partial, batch.up_known)
+        seeds, cloud, truth = seeds * batch.scale, cloud * batch.scale, batch.truth
+        accuracy, coverage = ((squared_to_nearest(*pair) + 1e-8).sqrt() for pair in ((cloud, truth), (truth, cloud)))
+        from_seed = (cloud.unflatten(1, (TOKENS, -1)) - seeds.detach()[:, :, None]).norm(dim=-1)
+        terms = {
+            "seeds": transport(seeds, farthest_points(truth, TOKENS)),
+            "accuracy": accuracy.mean(),
+            # Plain Chamfer pays for a haze of stray guesses: soften far misses, and tie each point to its seed.
+            "coverage": 0.1 * (coverage / 0.1).log1p().mean(),
+            "strayed": (from_seed - 0.16).relu().mean(),
+            "foreseen": (error * batch.scale[..., 0] - accuracy.detach()).abs().mean(),
+        }
+        weighted = [weight * term for weight, term in zip((4, 10, 15, 10, 1), terms.values(), strict=True)]
+        return {"loss": torch.stack(weighted).sum()} | terms
+
+
+def transport(seeds: Tensor, truth: Tensor) -> Tensor:
+    """Earth mover's distance by Sinkhorn's iteration: it makes seeds cover hidden parts as densely as seen ones."""
+    cost = (seeds[:, :, None] - truth[:, None]).square().sum(-1).add(1e-6).sqrt()
+    with torch.no_grad():
+        kernel, column = (-(cost + cost.square()) / 0.02).clamp_min(-60).exp(), torch.ones_like(cost[:, :1])
+        for _ in range(25):
+            row = 1 / (kernel * column).sum(2, keepdim=True)
+            column = 1 / (kernel * row).sum(1, keepdim=True)
+    return (kernel * row * column * cost).sum(1).mean()

@@ -1,0 +1,1 @@
+"""Recipes for the denoisers, and their data."""

@@ -1,0 +1,96 @@
+"""The recipe of the default denoiser."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from pcfix.kernels.packed import Packed
+from pcfix.models.ascent import AscentNet
+from pcfix.models.denoiser import Estimate
+from pcfix.models.pyramid import Levels, Pyramid, coarsest_levels
+from pcfix.training.batched import Dice, nearest, squared_to_nearest
+from pcfix.training.denoise.base import DenoisingRecipe
+from pcfix.training.sensor_noise import Sample, with_strays
+
+# For each step of the network, from the last back: the weight of its loss, and of the row-by-row term in it.
+WEIGHTS = ((1.0, 0.2), (0.22, 0.3), (0.16, 0.5), (0.12, 0.8))
+
+
+class AscentRecipe(DenoisingRecipe):
+    defaults: ClassVar[dict[str, Any]] = {
+        "steps": 32_000,
+        "batch": 24,
+        "learning_rate": 3e-3,
+        "weight_decay": 0.05,
+        "patch": 4096,
+        "noise": "sensor",
+    }
+    defaults_on_cpu: ClassVar[dict[str, Any]] = {"batch": 4, "patch": 2048}
+    defaults_to_fine_tune: ClassVar[dict[str, Any]] = {"learning_rate": 5e-4}
+    options = frozenset({"noise", "patch"})
+    figure = "error left"
+
+    def draw(self, step: int, rng: np.random.Generator) -> Sample:
+        return with_strays(super().draw(step, rng))
+
+    def losses(self, network: AscentNet, batch: Sample) -> dict[str, Tensor]:
+        told = Dice(batch.rms)() < 0.25
+        hint = told * batch.rms.clamp_min(0.003 * batch.spacing) * (0.12 * torch.randn_like(batch.rms[:, :1])).exp()
+        apart = squared_to_nearest(batch.noisy, batch.clean).sqrt()
+        outlier = batch.far & (apart > torch.maximum(4 * batch.rms, 2 * batch.spacing)[..., 0])
+        estimates, total = self.estimates(network, batch.noisy, hint.flatten()), []
+        for steps_left, estimate in zip(reversed(range(len(estimates))), estimates, strict=True):
+            weight, pairing = WEIGHTS[min(steps_left, len(WEIGHTS) - 1)]
+            terms = supervised_terms(estimate, batch, outlier)
+            shape = terms["chamfer"] + 0.5 * terms["surface"] + pairing * terms["paired"]
+            total.append(weight * (shape + 0.1 * terms["level"] + 5 * terms["flagged"]))
+        return {"loss": torch.stack(total).sum()} | terms
+
+    def estimates(self, network: AscentNet, noisy: Tensor, hint: Tensor | None = None) -> list[Estimate]:
+        """One for each step, with the rows of `noisy` (B, N, 3) as its first two axes."""
+        cloud, first = Packed.of(noisy), int(torch.randint(1 << 40, ()))
+        pyramid = Pyramid(cloud.points, Levels.of(cloud, coarsest_levels(first + np.arange(len(cloud.points)))))
+        with self.autocast():
+            estimates = network(pyramid, hint)
+        return [Estimate(*(values.unflatten(0, noisy.shape[:2]) for values in estimate[:3])) for estimate in estimates]
+
+    def validate(self, network: AscentNet) -> float:
+        """The RMS distance from the surface after denoising, as a share of that before; a geometric mean."""
+        shares = []
+        for sample in self.held_out:
+            moved = sample.noisy + self.estimates(network, sample.noisy)[-1].move
+            after, before = (_off_surface(points, sample) for points in (moved, sample.noisy))
+            shares.append((after - before) / 2)
+        return torch.stack(shares).mean().exp().item()
+
+
+def supervised_terms(estimate: Estimate, batch: Sample, outlier: Tensor) -> dict[str, Tensor]:
+    clean, normals, noisy, spacing, rms, far = batch
+    points, kept, honest = noisy + estimate.move, ~outlier, ~far
+    match, match_normal = nearest(points, clean, 1, torch.cat([clean, normals], -1))[:, :, 0].split(3, -1)
+    away, missed = (points - match) / spacing, (nearest(clean, points, 1)[:, :, 0] - clean) / spacing
+    both_ways = away.square().sum(-1) * kept + missed.square().sum(-1) * honest
+    across = (away * match_normal).sum(-1).square() * kept + (missed * normals).sum(-1).square() * honest
+    level = ((estimate.noise[..., None] + 0.01 * spacing) / (rms + 0.01 * spacing))[..., 0].log().abs()
+    return {
+        "chamfer": _log_mean(both_ways, 2e-3, kept),
+        "surface": _log_mean(across, 4e-4, kept),
+        "paired": _log_mean(((points - clean) / spacing).square().sum(-1), 2e-3, honest),
+        "level": (level * kept).mean(),
+        "flagged": F.binary_cross_entropy_with_logits(estimate.outlier, outlier.float()),
+    }
+
+
+def _off_surface(points: Tensor, sample: Sample) -> Tensor:
+    match, normal = nearest(points, sample.clean, 1, torch.cat([sample.clean, sample.normals], -1))[:, :, 0].split(
+        3, -1
+    )
+    return _log_mean(((points - match) * normal / sample.spacing).sum(-1).square(), 4e-4, ~sample.far)
+
+
+def _log_mean(error: Tensor, floor: float, counted: Tensor) -> Tensor:
+    """The logarithm of each patch's error, so that a nearly clean patch counts as much as a very noisy one."""
+    return ((error * counted).sum(1) / counted.sum(1) + floor).log().mean()
