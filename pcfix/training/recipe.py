@@ -26,6 +26,7 @@ RECIPES = {
             ["pn-fc", "pn-tree", "2pn-fc", "2pn-tree"], "pcfix.training.complete.encoder_decoder.EncoderDecoderRecipe"
         ),
     },
+    "surface": {"surface": "pcfix.training.surface.recipe.SurfaceRecipe"},
 }
 
 WARM_UP_STEPS, WARM_UP_SHARE = 150, 0.05
