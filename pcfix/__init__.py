@@ -6,13 +6,21 @@ from typing import TYPE_CHECKING, Any
 from pcfix.errors import FileError, PcfixError, UsageError
 
 if TYPE_CHECKING:
+    from pcfix.denoising import Denoiser, denoise
     from pcfix.evaluation import evaluate
     from pcfix.formats import Cloud, read, write
 
 __version__ = "0.1.0"
-__all__ = ["Cloud", "FileError", "PcfixError", "UsageError", "evaluate", "read", "write"]
+__all__ = ["Cloud", "Denoiser", "FileError", "PcfixError", "UsageError", "denoise", "evaluate", "read", "write"]
 
-_HOMES = {"Cloud": "formats", "evaluate": "evaluation", "read": "formats", "write": "formats"}
+_HOMES = {
+    "Cloud": "formats",
+    "Denoiser": "denoising",
+    "denoise": "denoising",
+    "evaluate": "evaluation",
+    "read": "formats",
+    "write": "formats",
+}
 
 
 def __getattr__(name: str) -> Any:
