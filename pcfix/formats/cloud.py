@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from pcfix.formats.frame import Crs, MetricFrame
 from pcfix.formats.lists import Lists
 from pcfix.formats.meanings import find_field, portable_fields
 
-Column = TypeVar("Column", np.ndarray, Lists)
+Column = TypeVar("Column", bound=np.ndarray | Lists)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -94,8 +94,8 @@ class Cloud:
         if len(points) != len(self):
             raise UsageError(f"{len(points)} positions were given for {len(self)} points")
         if self.metric_frame() != MetricFrame():  # a trip through the frame must not count as a move
-            points = np.where(np.abs(points - self.points) <= 4 * np.abs(np.spacing(self.points)), self.points, points)
-        return replace(self, points=points, correction=self._correction_after(points - self.points))
+            points = np.where(np.isclose(points, self.points, rtol=1e-15, atol=0), self.points, points)
+        return replace(self, points=points, correction=self._correction_after(self.points, points))
 
     def with_fields(self, **arrays: np.ndarray) -> "Cloud":
         """Adds or replaces per-point fields."""
@@ -130,7 +130,7 @@ class Cloud:
             fields={name: np.concatenate([values, values[parents]]) for name, values in self.fields.items()},
             grid=None,
             lineage=np.concatenate([self._lineage(), ~self.source_rows()[parents]]),
-            correction=self._correction_after(points - self.points[parents]),
+            correction=self._correction_after(self.points[parents], points),
         )
 
     def source_rows(self) -> np.ndarray:
@@ -148,13 +148,14 @@ class Cloud:
 
     def source_column(self, values: Column) -> Column:
         """A per-row column of the source, for the rows as they are now."""
-        return values if self.lineage is None else values[self.source_rows()]
+        return values if self.lineage is None else cast(Column, values[self.source_rows()])
 
     def _lineage(self) -> np.ndarray:
         return np.arange(len(self)) if self.lineage is None else self.lineage
 
-    def _correction_after(self, moves: np.ndarray) -> float | None:
-        squares = np.einsum("ij,ij,j->i", moves, moves, self.metric_frame().units() ** 2)
+    def _correction_after(self, old: np.ndarray, new: np.ndarray) -> float | None:
+        with np.errstate(all="ignore"):
+            squares = np.square(new - old) @ self.metric_frame().units() ** 2
         squares = squares[np.isfinite(squares) & (squares > 0)]
         if not len(squares):
             return self.correction

@@ -90,7 +90,7 @@ def filled(lines: pl.DataFrame) -> pl.DataFrame:
 
 
 def uncommented(lines: pl.DataFrame) -> pl.DataFrame:
-    return tidy(filled(lines.with_columns(LINE.str.replace("#.*", ""))))
+    return tidy(filled(lines.lazy().with_columns(LINE.str.replace("#.*", "")).collect(engine="streaming")))
 
 
 def split(lines: pl.DataFrame, width: int, separator: str = " ") -> list[pl.Series]:

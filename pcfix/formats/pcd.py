@@ -111,7 +111,8 @@ def write(file: Output, cloud: Cloud) -> None:
         header, cloud = Header(NEW_HEADER), replace(cloud, fields=pcl_fields(dict(cloud.fields)))
     columns = typed_columns(file, cloud, header.types, as_text=header.encoding == "ascii")
     x = find_axes(columns)[0]
-    if columns[x][1] == np.float64 and header.types.get(x) != columns[x][1] and header.encoding != "ascii":
+    was_float64 = x in header.types and header.types[x] == np.float64
+    if columns[x][1] == np.float64 and not was_float64 and header.encoding != "ascii":
         header, columns = as_text(header, columns)
         file.notes.append("written as ascii, because Open3D reads the float64 coordinates of a binary PCD as zeros")
     is_as_read = cloud.lineage is None and header.height * header.width == len(cloud)

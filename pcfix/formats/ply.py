@@ -85,7 +85,7 @@ def vertex_rows(file: Output, cloud: Cloud, vertex: Element, lists: Columns, as_
     known = dict(zip(names_in(vertex), vertex.properties, strict=True))
     rows: dict[str, tuple[Property, np.ndarray | Lists]] = {}
     for name, column in zip([name for name in known if known[name].count_type], lists, strict=True):
-        rows[name] = (known[name], column if cloud.lineage is None else column[cloud.source_rows()])
+        rows[name] = (known[name], cloud.source_column(column))
     for name, (values, dtype) in typed.items():
         is_unchanged = name in known and not known[name].count_type and known[name].dtype == dtype
         word = known[name].name if name in known else name.encode("ascii", "replace").decode()

@@ -31,7 +31,7 @@ def read(file: Input) -> Cloud:
 def read_scan(lines: pl.DataFrame, matrix: np.ndarray, grid: tuple[int, int]) -> Cloud:
     words = split(lines, 10)
     points = points_from([numbers(column, lines["number"]) for column in words[:3]])
-    missed: np.ndarray = ~points.any(axis=1)  # a ray that hit nothing is 0 0 0, often with no colour after it
+    missed = np.count_nonzero(points, axis=1) == 0  # a ray that hit nothing is 0 0 0, often with no colour after it
     points[missed] = np.nan
     fields = {}
     for name, column in zip(("intensity", *COLOURS, *NORMALS), words[3:], strict=False):

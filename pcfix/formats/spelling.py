@@ -63,7 +63,9 @@ class Spelling:
 
 
 def unquoted(words: pl.Series) -> pl.Series:
-    return words.fill_null("").str.strip_chars().str.replace(r'^"(.*)"$', "$1").str.replace_all('""', '"', literal=True)
+    words = words.fill_null("").str.strip_chars()
+    inside = words.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"', literal=True)
+    return inside.zip_with(words.str.starts_with('"'), words)
 
 
 def rewritten(lines: pl.DataFrame, cloud: Cloud, first_axis: int | None, fields: Mapping[int, np.ndarray]) -> pl.Series:

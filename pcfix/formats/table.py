@@ -1,33 +1,20 @@
 """Text tables: XYZ, TXT, CSV, TSV, ASC and PTS. A file is written back line for line."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from pcfix.formats.cloud import Cloud, Source, points_from
-from pcfix.formats.files import FormatError, Input, Output
+from pcfix.formats.files import Input, Output
 from pcfix.formats.frame import Crs
-from pcfix.formats.lines import (
-    LINE,
-    Text,
-    block,
-    check_width,
-    join,
-    numbers,
-    parse,
-    regular_columns,
-    spliced,
-    split,
-    tidy,
-)
-from pcfix.formats.meanings import AXES, COLOURS, NORMALS, Fields, scalar_columns, take, unnamed
+from pcfix.formats.lines import LINE, Text, block, join, spliced
+from pcfix.formats.meanings import AXES, COLOURS, Fields, scalar_columns, take, unnamed
 from pcfix.formats.precision import text_axes
-from pcfix.formats.spelling import Spelling, unquoted
-from pcfix.formats.table_layout import COMMENT, SPREADSHEET_ERROR, Layout, cell_pattern, cells_of, find_layout
-
-SAMPLE_LINES = 200
+from pcfix.formats.spelling import Spelling
+from pcfix.formats.table_layout import Layout, find_layout
+from pcfix.formats.table_rows import compacted, first_lines, read_any, read_regular, rows_after, sort_lines, words_of
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -42,6 +29,8 @@ def read(file: Input) -> Cloud:
     sample = first_lines(text)
     layout = find_layout(sample, file.extension)
     regular = read_regular(text, layout, sample)
+    if not regular and (regular := read_regular(shorter := compacted(text, layout), layout, sample)):
+        text = shorter
     columns = regular or read_any(text, layout)
     fields = {layout.names[index]: values for index, values in columns.items() if index not in layout.axes}
     points = points_from([columns[axis] for axis in layout.axes])
@@ -55,92 +44,6 @@ def read(file: Input) -> Cloud:
     )
     crs = Crs("longitude and latitude", in_degrees=True) if layout.in_degrees else None
     return Cloud(points, fields, crs=crs, source=source)
-
-
-def first_lines(text: Text) -> list[str]:
-    """Any comments and titles, and enough rows to tell the layout from."""
-    first = re.search(rb'(?m)^[ \t"]*[-+.]?\d', text.data[: 1 << 20])
-    limit = SAMPLE_LINES + text.data.count(b"\n", 0, first.start() if first else 0)
-    return [
-        line.rstrip("\r")[:20_000] for line in text.data[: 1 << 21].decode(errors="ignore").split("\n", limit)[:limit]
-    ]
-
-
-def read_regular(text: Text, layout: Layout, sample: list[str]) -> dict[int, np.ndarray] | None:
-    """Three times faster than `read_any`, for rows of nothing but numbers. Gives None for any other file."""
-    spelling = layout.spelling
-    cells = cells_of(sample[layout.first_row - 1], spelling.separator)
-    whole = [re.fullmatch(r"-?\d+", cell) and index not in layout.axes for index, cell in enumerate(cells)]
-    if len(cells) != len(layout.names) or spelling.grouped:
-        return None
-    types = [np.int64 if is_whole else np.float64 for is_whole in whole]
-    columns = regular_columns(text.data, types, spelling.separator, spelling.decimal_comma, layout.first_row - 1)
-    if not columns or (layout.count_line and count_in(sample[layout.count_line - 1]) != len(columns[0])):
-        return None
-    return {index: column.to_numpy(writable=index not in layout.axes) for index, column in enumerate(columns)}
-
-
-def read_any(text: Text, layout: Layout) -> dict[int, np.ndarray]:
-    rows, _, counts = sort_lines(text, layout)
-    for (number, line), held in zip(counts.iter_rows(), rows_after(counts, rows["number"].to_numpy()), strict=True):
-        if held < count_in(line):
-            raise FormatError(f"cut off: line {number} promises {count_in(line)} points, but {held} follow")
-    words, spelling = words_of(text, rows, layout)
-    columns = {axis: numbers(spelling.plain(words[axis]), rows["number"]) for axis in layout.axes}
-    for index, column in enumerate(words):
-        plain = spelling.plain(column.fill_null(""))
-        if index in layout.axes or (plain == "").all():
-            continue
-        values = plain.cast(pl.Int64, strict=False)
-        values = parse(plain) if values.null_count() else values
-        columns[index] = (unquoted(column) if values.null_count() else values).to_numpy(writable=True)
-    return columns
-
-
-def sort_lines(text: Text, layout: Layout, is_regular: bool = False) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
-    """The rows, all other lines, and those of the others that count the rows after them."""
-    lines, number = text.lines(), pl.col("number")
-    if is_regular:
-        others = lines.head(layout.first_row - 1)
-        return lines.slice(len(others)), others, others.filter(number == (layout.count_line or 0))
-    is_other = LINE.str.contains(rf'^(?:{COMMENT}|[\s,;|"]*$)') & ~LINE.str.contains(f"^{SPREADSHEET_ERROR}")
-    is_other |= number < layout.first_row
-    if layout.header_line:  # files joined end to end repeat it
-        is_other |= lines["line"][layout.header_line - 1] == LINE
-    is_count = pl.lit(False)
-    if layout.count_line:
-        is_count = (number >= layout.count_line) & LINE.str.contains(r"^\s*[0-9]+[\s,;]*$")
-    is_row = lines.lazy().select(~(is_other | is_count)).collect(engine="streaming").to_series()
-    others = lines.filter(~is_row)
-    return lines.filter(is_row), others, others.filter(is_count)
-
-
-def count_in(line: str) -> int:
-    return int(re.sub(r"\D", "", line)[:30])
-
-
-def rows_after(counts: pl.DataFrame, row_lines: np.ndarray) -> np.ndarray:
-    return np.diff(np.searchsorted(row_lines, counts["number"].to_numpy()), append=len(row_lines))
-
-
-def words_of(
-    text: Text, rows: pl.DataFrame, layout: Layout, is_regular: bool = False
-) -> tuple[list[pl.Series], Spelling]:
-    """Each column's cells as they are spelled."""
-    separator, has_quotes = layout.spelling.separator, b'"' in text.data
-    has_blanks = separator != " " and (b" " in text.data or (separator != "\t" and b"\t" in text.data))
-    spelling = replace(layout.spelling, padded=has_quotes or has_blanks)
-    types = [np.str_] * len(layout.names)
-    if is_regular and (words := regular_columns(text.data, types, separator, skip=layout.first_row - 1)):
-        return words, spelling
-    if separator == " ":
-        rows = tidy(rows)
-    if has_quotes:  # a quoted cell may have the separator in it
-        cut = (LINE + separator).str.replace_all(cell_pattern(separator), "$1\x1f").str.strip_suffix("\x1f")
-        rows, separator = rows.with_columns(cut), "\x1f"
-    words = split(rows, len(layout.names), separator)
-    check_width(rows, words, layout.least, separator)
-    return words[:-1], spelling
 
 
 def write(file: Output, cloud: Cloud) -> None:
@@ -198,11 +101,10 @@ def write_new(file: Output, cloud: Cloud) -> None:
 
 
 def pts_columns(file: Output, cloud: Cloud) -> Fields:
-    """PTS has no names: a row is x y z, then intensity, then colours, then normals."""
+    """PTS has no names: a row is x y z, then intensity, then colours."""
     fields = dict(cloud.fields)
     intensity, colours = take(fields, ("intensity",)), take(fields, COLOURS)
-    normals = take(fields, NORMALS) if colours else {}
     if colours and not intensity:
         intensity = {"intensity": np.zeros(len(cloud), np.uint8)}
     file.lost += fields
-    return intensity | colours | normals
+    return intensity | colours

@@ -11,15 +11,20 @@ from pcfix.formats.spelling import GROUP_MARKS, Spelling
 SEPARATORS = (";", "\t", "|", ",", " ")
 COMMENT = r'\s*"?(?:#|//|%)'
 SPREADSHEET_ERROR = r'\s*"?#(?:N/A|NV|[A-Z/0]+[!?]|#+)"?[,;\t] *"?[-+]?\d'  # starts a row, not a comment
+COUNT = r"\s*[0-9]+[\s,;]*"
 NUMBER = re.compile(r"[+-]?((\d+([.,]\d+|\.)?|[.,]\d+)(e[+-]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
 GROUPED = re.compile(rf"[+-]?\d{{1,3}}(([,{GROUP_MARKS}]\d{{3}})+\.|([.{GROUP_MARKS}]\d{{3}})+,)\d+")
 UNIT = r"\s*(\(.*?\)|\[.*?\])"
+LETTERS = [rf"(pos(ition)?|coord(inate)?|cartesian|point|p)?{axis}(coord(inate)?|pos|[cm]?m|ft)?" for axis in "xyz"]
+HEIGHT = "z|h|el|elev|elevation|height|höhe|rl|level|alt|altitude|depth"
 AXIS_NAMES = (  # in order of preference; the last kind is in degrees
-    [rf"(pos(ition)?|coord(inate)?|cartesian|point|p)?{axis}(coord(inate)?|pos|[cm]?m|ft)?" for axis in "xyz"],
-    [f"points{axis}" for axis in range(3)],
-    ["e|east|easting|rechtswert|ost", "n|north|northing|hochwert|nord", "z|h|el|elev|elevation|height|höhe|rl|level"],
-    ["lon|long|lng|longitude", "lat|latitude", "z|h|elev|elevation|height|alt|altitude"],
+    LETTERS,
+    [*LETTERS[:2], HEIGHT],
+    [f"points{index}" for index in range(3)],
+    ["e|east|easting|rechtswert|ost", "n|north|northing|hochwert|nord", HEIGHT],
+    ["lon|long|lng|longitude", "lat|latitude", HEIGHT],
 )
+PLACEHOLDER = re.compile(r"(v|var|col|column|field|spalte)?[ _]?\d*", re.IGNORECASE)  # a name that says nothing
 PTS_COLUMNS = {4: ("intensity",), 6: COLOURS, 7: ("intensity", *COLOURS), 10: ("intensity", *COLOURS, *NORMALS)}
 
 
@@ -38,51 +43,45 @@ class Layout:
 
 def find_layout(lines: list[str], extension: str) -> Layout:
     content = {number: line for number, line in enumerate(lines, 1) if not is_comment(line)}
-    shapes = Counter(shape for line in reversed(content.values()) if (shape := shape_of(line)))
-    if not shapes:
-        for number, line in content.items():
-            if re.search(r"\d", line):
-                raise FormatError(f"no x, y and z: line {number} holds no three numbers: {line[:60]!r}")
-        raise FormatError("the file holds no points")
-    separator, width = shapes.most_common(1)[0][0]
+    separator, width = usual_shape(content)
     cells = {number: cells_of(line, separator) for number, line in content.items()}
-    first_row = next(number for number in cells if is_row(cells[number], width) or is_damaged_row(content[number]))
+    starts = [number for number in cells if is_row(cells[number], width) or is_damaged_row(content[number])]
+    is_pandas = separator != " " and is_pandas_header([cells[number] for number in starts])
+    first_row = starts[1] if is_pandas else starts[0]
     rows = [row for number, row in cells.items() if number >= first_row and len(row) >= width]
-    numeric = [
-        2 * sum(is_number(row[i]) for row in rows) >= max(sum(row[i] != "" for row in rows), 1) for i in range(width)
-    ]
-    is_numbered = starts_with_point_number(rows)
+    columns = list(zip(*rows, strict=False))[:width]
+    numeric = [2 * sum(map(is_number, column)) >= max(sum(map(bool, column)), 1) for column in columns]
+    is_numbered = starts_with_point_number(columns)
 
     header_line, names, axes, in_degrees = find_header(lines[: first_row - 1], separator, width, is_numbered)
+    if is_pandas and not axes:
+        header_line, names = starts[0], ["" if name.isdigit() else name for name in cells[starts[0]]]
     header_width = len(names)
     if not axes:
         start = next((i for i in range(is_numbered, width - 2) if all(numeric[i : i + 3])), 0)
-        if not all(numeric[:start][is_numbered:]) and any(re.search(r"\d[.,]\d", row[0]) for row in rows):
-            start = 0  # those are coordinates in a spelling that is refused further on
+        if any(re.search(r"\d[.,]\d", cell) for cell in columns[0]):
+            start = 0  # no label, but a coordinate; if it is no number it must be refused
         axes = (start, start + 1, start + 2)
-        names = [*"xyz", *PTS_COLUMNS.get(width, ())] if extension == ".pts" and not start else []
+        names = [*"xyz", *PTS_COLUMNS.get(width, ())] if extension == ".pts" and not start else names
     # A description at the end of a row is often left out.
-    described = [
-        len(row) for number, row in cells.items() if number >= first_row and not any(map(is_number, row[width:]))
-    ]
-    names += [""] * (max([width, *described]) - len(names))
+    widest = max([width, *[len(row) for row in rows if not any(map(is_number, row[width:]))]])
+    names += [""] * (widest - len(names))
     for index, name in enumerate(names):
         names[index] = unique_name(name or unnamed(index), names[:index])
-    counts = [
-        number for number, row in cells.items() if number < first_row and re.fullmatch(r"\d+", " ".join(row).strip())
-    ]
-    return Layout(
-        spelling_of(rows, axes, separator),
-        first_row,
-        header_line,
-        header_width,
-        counts[-1] if counts else None,
-        names,
-        axes,
-        least=max([*axes, *[index for index in range(width) if numeric[index] and all(row[index] for row in rows)]])
-        + 1,
-        in_degrees=in_degrees,
-    )
+    least = 1 + max([*axes, *[index for index, column in enumerate(columns) if numeric[index] and all(column)]])
+    counts = [number for number in cells if number < first_row and re.fullmatch(COUNT, content[number])]
+    count_line, spelling = max(counts, default=None), spelling_of(rows, axes, separator)
+    return Layout(spelling, first_row, header_line, header_width, count_line, names, axes, least, in_degrees)
+
+
+def usual_shape(content: dict[int, str]) -> tuple[str, int]:
+    shapes = Counter(shape for line in reversed(content.values()) if (shape := shape_of(line)))
+    if shapes:
+        return shapes.most_common(1)[0][0]
+    for number, line in content.items():
+        if re.search(r"\d", line):
+            raise FormatError(f"no x, y and z: line {number} holds no three numbers: {line[:60]!r}")
+    raise FormatError("the file holds no points")
 
 
 def cells_of(line: str, separator: str) -> list[str]:
@@ -127,7 +126,15 @@ def shape_of(line: str) -> tuple[str, int] | None:
 
 
 def is_row(cells: list[str], width: int) -> bool:
-    return len(cells) >= width and sum(map(is_number, cells)) >= max(2, min(3, len(cells) - 2))
+    numbers = sum(map(is_number, cells[:width]))
+    return len(cells) >= width and numbers >= max(2, min(3, width - 2)) and not any(map(is_number, cells[width:]))
+
+
+def is_pandas_header(rows: list[list[str]]) -> bool:
+    """pandas calls unnamed columns 0,1,2, and writes every coordinate after that with a decimal point."""
+    axes = slice(1, 4) if rows[0][:1] == [""] else slice(3)
+    has_points = all("." in cell for row in rows[1:10] for cell in row[axes])
+    return len(rows) > 1 and rows[0][axes] == ["0", "1", "2"] and has_points
 
 
 def is_damaged_row(line: str) -> bool:
@@ -136,12 +143,11 @@ def is_damaged_row(line: str) -> bool:
     return len(words) > 1 and is_number(words[0]) and (sum(map(is_number, words)) > 1 or "." in words[0])
 
 
-def starts_with_point_number(rows: list[list[str]]) -> bool:
+def starts_with_point_number(columns: list[tuple[str, ...]]) -> bool:
     """Surveyors' files, and tables saved with their index, count the rows before the coordinates."""
-    if len(rows) < 3 or len(rows[0]) < 4 or not all(re.fullmatch(r"\d{1,18}", row[0]) for row in rows):
+    if len(columns) < 4 or len(set(columns[0])) < max(len(columns[0]), 3) or not all(map(str.isdigit, columns[0])):
         return False
-    are_distinct = len({row[0] for row in rows}) == len(rows)
-    return are_distinct and all(any(re.fullmatch(r"[+-]?\d*[.,]\d+", row[i]) for row in rows) for i in (1, 2, 3))
+    return all(any(re.fullmatch(r"[+-]?\d*[.,]\d+", cell) for cell in column) for column in columns[1:4])
 
 
 def find_header(
@@ -157,11 +163,13 @@ def find_header(
             kinds = [[find_column(pattern, names) for pattern in patterns] for patterns in AXIS_NAMES]
             for kind, found in enumerate(kinds):
                 axes = tuple(column for column in found if column is not None)
-                # A sentence such as "# the x y z of site 4" is no header.
-                if len(axes) == 3 and max(axes) < width and (len(names) <= width or mark == separator != " "):
-                    return number, names, axes, kind == len(kinds) - 1
+                # A sentence such as "# all x y z in metres" is no header, but names may have spaces in them.
+                is_whole = len(names) == width or mark == separator != " "
+                if len(axes) == 3 and max(axes) < (width if is_whole else 3):
+                    return number, names if is_whole or len(names) < width else names[:3], axes, kind == len(kinds) - 1
             is_partly_known = any(column is not None for column in kinds[0]) or "intensity" in map(meaning_of, names)
-            if mark == separator and len(names) == width and not is_remark and all(names[1:]):
+            is_named = all(names[1:]) and not all(map(PLACEHOLDER.fullmatch, names))
+            if mark == separator and len(names) == width and not is_remark and is_named:
                 refusal = f"line {number}: {line[:80]!r}" if mark != " " or is_partly_known else refusal
     if refusal:
         raise FormatError(f"no x, y and z among the column names, so name them that way ({refusal})")

@@ -66,6 +66,11 @@ def test_the_offset_moves_when_a_finer_scale_would_overflow(tmp_path):
     np.testing.assert_allclose(laspy.read(tmp_path / "a.las").xyz, moved.points, rtol=0, atol=5.1e-4)
 
 
+def test_a_span_too_wide_for_a_finer_scale_is_reported(tmp_path):
+    path = saved(tmp_path, "a.las", las(points=np.vstack([scattered(), [2e7, 0, 0]]), scale=0.01))
+    assert "span too much" in write(path, nudged(read(path)))[0]
+
+
 def test_flags_become_class_7_and_synthetic_and_other_fields_extra_bytes(tmp_path):
     cloud, row = read(saved(tmp_path, "a.las", las())), np.arange(40)
     fields = {"outlier": (row == 3).astype("u1"), "generated": row > 37, "move": (row / 8).astype("f4")}

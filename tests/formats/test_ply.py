@@ -5,6 +5,7 @@ from plyfile import PlyData
 
 from pcfix import Cloud, read, write
 
+pytestmark = pytest.mark.filterwarnings("ignore:loadtxt")  # plyfile, on an empty list
 MESHES = ["text.ply", "little.ply", "big.ply"]
 
 

@@ -86,12 +86,11 @@ def test_colours_normals_and_intensity_are_mapped(tmp_path, extension):
     notes = write(tmp_path / f"a{extension}", Cloud(scattered().astype("f4"), fields))
     write(tmp_path / "back.ply", read(tmp_path / f"a{extension}"))
     back = read(tmp_path / "back.ply").fields
-    for name, values in zip(["red", "green", "blue", "nx", "ny", "nz"], list(fields.values())[1:], strict=True):
-        np.testing.assert_array_equal(back[name], values)
-    if extension in (".obj", ".off"):
-        assert notes == [f"{extension} cannot hold: intensity"]
-    else:
-        assert (notes, back["intensity"].tolist()) == ([], row.tolist())
+    lost = {".obj": ["intensity"], ".off": ["intensity"], ".pts": ["nx", "ny", "nz"]}.get(extension, [])
+    assert notes == [f"{extension} cannot hold: {', '.join(lost)}"] * bool(lost)
+    expected = zip(["intensity", "red", "green", "blue", "nx", "ny", "nz"], fields.values(), strict=True)
+    for name, values in expected:
+        np.testing.assert_equal(back.get(name), None if name in lost else values)
 
 
 def test_one_line_names_all_that_the_target_cannot_hold(tmp_path):
