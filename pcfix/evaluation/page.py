@@ -2,6 +2,7 @@
 
 import html
 import json
+from collections.abc import Sequence
 from importlib.resources import files
 from string import Template
 
@@ -60,8 +61,8 @@ def _text(value: object) -> str:
 
 
 def _problems(summary: Summary) -> str:
-    groups = {
-        "Not measured": [*summary.failed, *summary.pairing.unmatched],
+    groups: dict[str, Sequence[object]] = {
+        "Errors": [*summary.failed, *summary.pairing.unmatched],
         "Check these": [f"{file.case.name}: {warning}" for file in summary.measured for warning in file.warnings],
         "Without a result": summary.pairing.unused,
     }

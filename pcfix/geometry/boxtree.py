@@ -29,7 +29,7 @@ def triangle_tree(vertices: np.ndarray, triangles: np.ndarray) -> BoxTree:
 
 def _tree(vertices: np.ndarray, corners: np.ndarray, leaf_size: int) -> BoxTree:
     # One array type each, or numba would compile again for every layout.
-    vertices, corners = np.require(vertices, np.float64, "CW"), np.require(corners, np.int64, "CW")
+    vertices, corners = np.require(vertices, np.float64, ("C", "W")), np.require(corners, np.int64, ("C", "W"))
     count = len(corners)
     # NumPy allocates, because it asks for huge pages, and only touched pages cost memory.
     centres, shapes = np.empty((count, 4)), np.empty((*corners.shape, 3))

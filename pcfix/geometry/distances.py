@@ -31,7 +31,8 @@ def nearest_distances(queries: BoxTree, targets: BoxTree) -> np.ndarray:
     """
     if queries.shapes.shape[1] == targets.shapes.shape[1] == 3:
         raise ValueError("distances from triangles to triangles are not supported")
-    distances, threads = np.empty(len(queries.rows)), numba.config.NUMBA_NUM_THREADS
+    distances = np.empty(len(queries.rows))
+    threads = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
     step = min(CHUNK, LANES * (len(distances) // (4 * threads * LANES) + 1))
 
     def search(start: int) -> None:

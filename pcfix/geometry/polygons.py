@@ -10,7 +10,7 @@ def mend_fans(vertices: np.ndarray, counts: np.ndarray, fans: np.ndarray) -> np.
     if counts.max(initial=0) <= 3:
         return fans
     triangles = np.array(fans, np.int64, order="C")
-    _mend(np.require(vertices, np.float64, "CW"), np.maximum(counts.astype(np.int64) - 2, 0), triangles)
+    _mend(np.require(vertices, np.float64, ("C", "W")), np.maximum(counts.astype(np.int64) - 2, 0), triangles)
     return triangles
 
 

@@ -58,7 +58,7 @@ def poisson_disk(
 
 
 def _prepare(vertices: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    vertices, triangles = np.require(vertices, np.float64, "CW"), np.require(triangles, np.int64, "CW")
+    vertices, triangles = np.require(vertices, np.float64, ("C", "W")), np.require(triangles, np.int64, ("C", "W"))
     areas = _areas(vertices, triangles)
     if not 0 < areas.sum() < np.inf:
         raise ValueError("the mesh has no area")

@@ -77,7 +77,7 @@ def test_reports_are_written_when_every_file_fails(run):
     Path("result.ply").write_text("nonsense")
     code, out, err = run(*EVAL, *(f"--report=report.{kind}" for kind in ("json", "csv", "html")))
     assert (code, out, len(err), report()["files"], csv_rows()[0]["kind"]) == (1, "", 1, [], "failed")
-    assert "Not measured" in Path("report.html").read_text("utf-8")
+    assert "Errors" in Path("report.html").read_text("utf-8")
 
 
 def test_names_stay_text(run, tmp_path):
