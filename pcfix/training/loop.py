@@ -43,7 +43,10 @@ def train(
         given["data"] = [str(Path(path).resolve()) for path in given["data"]]
     check_values(given)
     check_target(folder.model)
-    resume = resume and folder.checkpoint.exists()
+    if resume and not folder.checkpoint.exists():  # a job that was killed before its first checkpoint starts again
+        if not given.get("data"):
+            raise UsageError(f"{run} holds no checkpoint to go on from")
+        resume = False
     if not resume and (folder.checkpoint.exists() or folder.model.exists()):
         advice = "go on with --resume, or choose" if folder.checkpoint.exists() else "choose"
         raise UsageError(f"{run} already holds a model; {advice} another folder")
