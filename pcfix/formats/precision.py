@@ -52,7 +52,9 @@ def rounded(values: np.ndarray, decimals: int) -> np.ndarray:
     if decimals > MOST_DECIMALS:
         return values
     with np.errstate(all="ignore"):
-        return np.where(np.abs(values) < 1e15 / 10**decimals, np.round(values, decimals), values)
+        shorter, limit = np.round(values, decimals), 1e15 / 10**decimals
+    np.copyto(shorter, values, where=(values > limit) | (values < -limit))
+    return shorter
 
 
 def text_axes(cloud: Cloud) -> list[np.ndarray]:

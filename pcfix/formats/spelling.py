@@ -42,10 +42,14 @@ class Spelling:
         text = "'" + text if text.startswith(("=", "+", "-", "@", "\t")) else text
         return '"' + text.replace('"', '""') + '"' if not text or self.separator in text or '"' in text else text
 
-    def respell(self, words: pl.Series, values: np.ndarray, decimals: int | None = None) -> pl.Series:
-        """New words only for the `values` that differ from what the old ones say."""
+    def respell(
+        self, words: pl.Series, values: np.ndarray, decimals: int | None = None, old: np.ndarray | None = None
+    ) -> pl.Series:
+        """New words only for the `values` that differ from what the old ones say, which is `old` if that is known."""
         values = np.ascontiguousarray(values, np.uint8 if values.dtype == bool else None)
-        if values.dtype.kind == "f":  # to polars, NaN equals NaN
+        if old is not None:  # to polars, NaN equals NaN
+            same = pl.Series(old) == pl.Series(values)
+        elif values.dtype.kind == "f":
             same = parse(self.plain(words), values.dtype).fill_null(np.nan) == pl.Series(values)
         elif values.dtype.kind in "iu":
             same = parse(self.plain(words), np.int64).eq_missing(pl.Series(values))
@@ -53,11 +57,15 @@ class Spelling:
             same = unquoted(words) == pl.Series(values.astype(str))
         if same.all():
             return words
-        return words.zip_with(same, self.spell(values if decimals is None else rounded(values, decimals)))
+        new = self.spell(values if decimals is None else rounded(values, decimals))
+        return words.zip_with(same, new) if same.any() else new
 
-    def respell_axes(self, words: list[pl.Series], cloud: Cloud, columns: tuple[int, ...]) -> None:
+    def respell_axes(
+        self, words: list[pl.Series], cloud: Cloud, columns: tuple[int, ...], old: list[np.ndarray] | None = None
+    ) -> None:
+        known = [cloud.source_column(values) for values in old] if old else [None] * 3
         with ThreadPoolExecutor() as pool:
-            new = pool.map(self.respell, [words[column] for column in columns], cloud.points.T, text_decimals(cloud))
+            new = pool.map(self.respell, [words[i] for i in columns], cloud.points.T, text_decimals(cloud), known)
         for column, spelled in zip(columns, new, strict=True):
             words[column] = spelled
 

@@ -21,6 +21,7 @@ from pcfix.formats.table_rows import compacted, first_lines, read_any, read_regu
 class TableSource(Source):
     text: Text
     layout: Layout
+    coordinates: list[np.ndarray]  # as they were read
     is_regular: bool  # nothing but numbers from the first row on
 
 
@@ -33,13 +34,15 @@ def read(file: Input) -> Cloud:
         text = shorter
     columns = regular or read_any(text, layout)
     fields = {layout.names[index]: values for index, values in columns.items() if index not in layout.axes}
-    points = points_from([columns[axis] for axis in layout.axes])
+    coordinates = [columns[axis] for axis in layout.axes]
+    points = points_from(coordinates)
     source = TableSource(
         description="text table",
         extensions=(file.extension,),
         rows=len(points),
         text=text,
         layout=layout,
+        coordinates=coordinates,
         is_regular=bool(regular),
     )
     crs = Crs("longitude and latitude", in_degrees=True) if layout.in_degrees else None
@@ -56,7 +59,7 @@ def write(file: Output, cloud: Cloud) -> None:
     words, spelling = words_of(source.text, rows, layout, source.is_regular)
     if cloud.lineage is not None:
         words = block(words)[cloud.source_rows()].get_columns()
-    spelling.respell_axes(words, cloud, layout.axes)
+    spelling.respell_axes(words, cloud, layout.axes, source.coordinates)
     added: Fields = {}
     for name, values in cloud.fields.items():
         if name in layout.names and layout.names.index(name) not in layout.axes and values.ndim == 1:
@@ -79,6 +82,9 @@ def write(file: Output, cloud: Cloud) -> None:
         for (number, line), count in zip(counts.iter_rows(), rows_after(counts, row_lines), strict=True):
             recounted = pl.lit(re.sub(r"\d+", str(count), line))
             others = others.with_columns(line=pl.when(pl.col("number") == number).then(recounted).otherwise(LINE))
+    if source.is_regular:  # all other lines come first, so the rows need not be joined and sorted in among them
+        source.text.write(file.stream, others.select("line"), block(words), separator=spelling.separator)
+        return
     table = (rows["number"], join(words, spelling.separator))
     end = max(rows["number"][-1], *counts["number"], 0)
     source.text.write(file.stream, spliced(others, cloud, table, end=end))

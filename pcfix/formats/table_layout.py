@@ -53,7 +53,7 @@ def find_layout(lines: list[str], extension: str) -> Layout:
     numeric = [2 * sum(map(is_number, column)) >= max(sum(map(bool, column)), 1) for column in columns]
     is_numbered = starts_with_point_number(columns)
 
-    header_line, names, axes, in_degrees = find_header(lines[: first_row - 1], separator, width, is_numbered)
+    header_line, names, axes, in_degrees = find_header(lines[: starts[0] - 1], separator, width, is_numbered)
     if is_pandas and not axes:
         header_line, names = starts[0], ["" if name.isdigit() else name for name in cells[starts[0]]]
     header_width = len(names)
