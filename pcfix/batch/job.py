@@ -13,6 +13,7 @@ from pcfix.formats import Cloud
 class Product:
     cloud: Cloud
     facts: dict[str, Any]  # for the summary and the JSON report
+    notes: Sequence[str] = ()  # what the user should hear even when quiet
 
 
 class Job(Protocol):

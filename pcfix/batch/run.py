@@ -112,7 +112,8 @@ def _write(item: Item) -> Outcome:
     task, start = item.outcome.task, time.perf_counter()
     try:
         if item.product:
-            item.outcome.notes = formats.write(task.target, item.product.cloud, _output_format(task))
+            notes = formats.write(task.target, item.product.cloud, _output_format(task))
+            item.outcome.notes = [*item.product.notes, *notes]
     except Exception as error:
         item.fail(error)
     item.product = None

@@ -36,6 +36,10 @@ def denoise(
     report: options.Report = None,
     quiet: options.Quiet = False,
     model: options.Model = None,
+    surface_model: Annotated[
+        str | None,
+        typer.Option(metavar="NAME|PATH", help="What tells foliage from surfaces.", rich_help_panel=options.MACHINE),
+    ] = None,
     device: options.Device = "auto",
     threads: options.Threads = None,
 ) -> None:
@@ -54,7 +58,9 @@ def denoise(
         from pcfix.batch.denoise import DenoiseJob
         from pcfix.denoising import Denoiser
 
-        denoiser = Denoiser(fast=fast, noise=noise, max_move=max_move, model=model, device=device)
+        denoiser = Denoiser(
+            fast=fast, noise=noise, max_move=max_move, model=model, surface_model=surface_model, device=device
+        )
         return DenoiseJob(denoiser, outliers.value, diagnostics)
 
     def describe(facts: dict[str, Any]) -> list[str]:
@@ -64,5 +70,26 @@ def denoise(
     process("denoise", request, make_job, describe, threads, quiet)
 
 
+LEFT_ALONE = {
+    "not_surface": "foliage, wires or other volumes",
+    "not_measured": "not measured (NaN, or repeated 0, 0, 0)",
+}
+MOVES = {"median": "median", "95th percentile": "p95", "largest": "max"}
+OUTLIER_FATES = {"keep": "kept where they were", "flag": "flagged", "remove": "removed"}
+
+
 def summary_lines(facts: dict[str, Any], outliers: Outliers) -> list[str]:
-    return [f"points   {facts['points']:,}"]
+    def count(key: str) -> str:
+        return f"{facts[key]:,} ({facts[key] / facts['points']:.1%})"
+
+    unit = facts["unit"] or "in the file's unit"
+    lines = [f"points   {facts['points']:,}"]
+    if facts["noise"] is not None:
+        moves = (f"{name} {facts[f'move_{key}']:.3g}" for name, key in MOVES.items())
+        lines += [f"noise    {facts['noise']:.3g} ({unit})", f"moved    {', '.join(moves)}"]
+    if facts["limited"]:
+        lines.append(f"limited  {count('limited')} moved less far than the model wanted")
+    lines += [f"alone    {count(key)} left alone: {why}" for key, why in LEFT_ALONE.items() if facts[key]]
+    if facts["outlier"]:
+        lines.append(f"outliers {count('outlier')} {OUTLIER_FATES[outliers]}")
+    return lines

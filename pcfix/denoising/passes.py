@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from pcfix.errors import PcfixError
+from pcfix.geometry.cells import Cells
 from pcfix.geometry.tiles import Tile, cut_tiles
 from pcfix.kernels.devices import is_out_of_memory
 from pcfix.kernels.packed import Packed
@@ -29,6 +30,7 @@ class Survey:
 
     points: np.ndarray  # (N, 3) float64, finite
     wanted: np.ndarray | None = None
+    cells: Cells | None = None  # of the points, if they are at hand
     found: dict[str, np.ndarray] = field(default_factory=dict)
 
     def store(self, tile: Tile, values: dict[str, np.ndarray]) -> None:
@@ -37,6 +39,18 @@ class Survey:
             if name not in self.found:
                 self.found[name] = np.zeros((len(self.points), *value.shape[1:]), value.dtype)
             self.found[name][rows] = value[tile.core]
+
+
+class Meter:
+    """Turns points done into shares of the work, which may turn out to be more than was planned."""
+
+    def __init__(self, advance: Callable[[float], None], planned: int) -> None:
+        self.advance, self.planned, self.done = advance, max(planned, 1), 0
+
+    def __call__(self, points: int, more_planned: int = 0) -> None:
+        before = self.done / self.planned
+        self.done, self.planned = self.done + points, self.planned + more_planned
+        self.advance(self.done / self.planned - before)
 
 
 class Passes:
@@ -69,7 +83,7 @@ class Passes:
     def _batches(self, surveys: Sequence[Survey]) -> Iterator[list[tuple[Survey, Tile]]]:
         batch, size = [], 0
         for survey in surveys:
-            for tile in cut_tiles(survey.points, self.batch_points, survey.wanted):
+            for tile in cut_tiles(survey.cells or Cells(survey.points), self.batch_points, survey.wanted):
                 if batch and size + len(tile.rows) > self.batch_points:
                     yield batch
                     batch, size = [], 0

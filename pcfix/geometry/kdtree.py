@@ -7,10 +7,10 @@ at depth d holds rows `j * n >> d` to `(j + 1) * n >> d` of the sorted points.
 import numba
 import numpy as np
 
+from pcfix.geometry.kdsearch import search
 from pcfix.jit import jit
 
 LEAF_POINTS = 24
-_QUERY_RUN = 128
 
 
 class KDTree:
@@ -33,8 +33,8 @@ class KDTree:
         if not 0 < k <= len(self.order):
             raise ValueError(f"cannot find {k} neighbours among {len(self.order)} points")
         squared, rows = np.empty((len(queries), k), self.columns.dtype), np.empty((len(queries), k), np.int32)
-        queries = np.ascontiguousarray(queries, self.columns.dtype)
-        _query(self.columns, self.order, self.boxes, self.depth, queries, squared, rows)
+        queries = np.require(queries, self.columns.dtype, "CW")
+        search(self.columns, self.order, self.boxes, self.depth, queries, squared, rows)
         return squared, rows
 
 
@@ -86,84 +86,3 @@ def _build(columns: np.ndarray, order: np.ndarray, boxes: np.ndarray, depth: int
                     widest = axis
             if level < depth:
                 _select(columns, order, widest, start, stop, (2 * part + 1) * n >> (level + 1))
-
-
-@jit(inline="always")
-def _to_box(boxes: np.ndarray, node: int, x: float, y: float, z: float) -> float:
-    dx = x - min(max(x, boxes[node, 0]), boxes[node, 3])
-    dy = y - min(max(y, boxes[node, 1]), boxes[node, 4])
-    dz = z - min(max(z, boxes[node, 2]), boxes[node, 5])
-    return dx * dx + dy * dy + dz * dz
-
-
-@jit(inline="always")
-def _keep_nearest(
-    near: np.ndarray, found: np.ndarray, count: int, rank: np.ndarray, best: np.ndarray, rows: np.ndarray
-) -> None:
-    """Sorts the first `count` candidates into `best` and `rows`, by counting: it vectorises and does not branch."""
-    padded = np.uint64((count + 31) & ~31)
-    for i in range(padded):
-        rank[i] = 0
-    for j in range(np.uint64(count)):
-        other, before = near[j], np.int32(j)
-        for i in range(padded):
-            rank[i] += (other < near[i]) | ((other == near[i]) & (before < np.int32(i)))
-    for j in range(np.uint64(count)):
-        at = np.uint64(rank[j])
-        best[at], rows[at] = near[j], found[j]
-
-
-@jit(parallel=True)
-def _query(
-    columns: np.ndarray,
-    order: np.ndarray,
-    boxes: np.ndarray,
-    depth: int,
-    queries: np.ndarray,
-    squared: np.ndarray,
-    rows: np.ndarray,
-) -> None:
-    """Collects what lies within a radius guessed from the previous query, and widens it if that is too little."""
-    n, k, leaves, one, real = len(order), squared.shape[1], np.uint64(1 << depth), np.uint64(1), columns.dtype.type
-    xs, ys, zs = columns[0], columns[1], columns[2]
-    enough, slack = 2 * k, real(1 + 2 / np.sqrt(k))
-    room = enough + LEAF_POINTS + 32
-    for run in numba.prange((len(queries) + _QUERY_RUN - 1) // _QUERY_RUN):
-        nodes, gaps = np.empty(depth + 2, np.uint64), np.empty(depth + 2, columns.dtype)
-        near, best = np.zeros(room, columns.dtype), np.zeros(room, columns.dtype)
-        found, chosen, rank = np.zeros(room, np.int32), np.zeros(room, np.int32), np.zeros(room, np.int32)
-        reach = real(np.inf)
-        for q in range(run * _QUERY_RUN, min((run + 1) * _QUERY_RUN, len(queries))):
-            x, y, z = queries[q, 0], queries[q, 1], queries[q, 2]
-            count = 0
-            for attempt in range(3):
-                nodes[0], gaps[0], waiting, count = 1, 0, 1, 0
-                while waiting:
-                    waiting -= 1
-                    node, gap = nodes[np.uint64(waiting)], gaps[np.uint64(waiting)]
-                    while node < leaves and gap < reach:
-                        left = node + node
-                        to_left, to_right = _to_box(boxes, left, x, y, z), _to_box(boxes, left + one, x, y, z)
-                        node, gap = left + np.uint64(to_right < to_left), min(to_left, to_right)
-                        nodes[np.uint64(waiting)], gaps[np.uint64(waiting)] = node ^ one, max(to_left, to_right)
-                        waiting += max(to_left, to_right) < reach
-                    if gap >= reach:
-                        continue
-                    leaf = np.int64(node - leaves)
-                    for i in range(np.uint64(leaf * n >> depth), np.uint64((leaf + 1) * n >> depth)):
-                        dx, dy, dz = xs[i] - x, ys[i] - y, zs[i] - z
-                        distance = dx * dx + dy * dy + dz * dz
-                        near[np.uint64(count)], found[np.uint64(count)] = distance, order[i]
-                        count += distance < reach
-                    if count > enough:
-                        _keep_nearest(near, found, count, rank, best, chosen)
-                        for j in range(k):
-                            near[j], found[j] = best[j], chosen[j]
-                        count, reach = k, best[k - 1]
-                if count >= k:
-                    break
-                reach = reach * real(3) if attempt == 0 else real(np.inf)
-            _keep_nearest(near, found, count, rank, best, chosen)
-            for j in range(k):  # too few are left only where distances overflow
-                squared[q, j], rows[q, j] = best[j] if j < count else np.inf, chosen[j]
-            reach = best[k - 1] * slack

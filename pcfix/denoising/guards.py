@@ -1,0 +1,57 @@
+"""Decides how much of the model's move each point makes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pcfix.denoising.result import Status
+from pcfix.geometry.cells import Cells
+from pcfix.models.surface import Kind
+
+FADE_BY_MODEL = (0.3, 0.6)  # the chance of foliage at which the move starts to fade, and is gone
+FADE_BY_RETURNS = (0.1, 0.25)  # the same for the share of neighbours that the file marks as foliage
+FLAGGED = 0.1  # the denoiser's chance of an outlier; it was not trained to move such points
+STRAY = 0.5
+LONGEST_MOVE = 6  # in noise levels
+REGION_POINTS = 1000
+
+
+class Verdict(NamedTuple):
+    share: np.ndarray  # (N,) of the move, from 0 to 1
+    reach: np.ndarray  # (N,) the longest move
+    status: np.ndarray  # (N,) of Status
+
+
+def judge(found: dict[str, np.ndarray], cells: Cells, marked: np.ndarray | None, told: float | None) -> Verdict:
+    """`found` is what `Looks.both` gives; `marked` what `evidence.foliage_share` does; `told` the user's noise level."""
+    kinds, flagged = found["kinds"], found["outlier"] > FLAGGED
+    share = _fade(kinds[:, Kind.VOLUME], *FADE_BY_MODEL)
+    if marked is not None:
+        share = np.minimum(share, _fade(marked, *FADE_BY_RETURNS))
+    is_outlier = (kinds[:, Kind.STRAY] > STRAY) | (flagged & (share >= 0.5))
+    status = np.select([is_outlier, share < 0.5], [Status.OUTLIER, Status.NOT_SURFACE], Status.DENOISED)
+    share[status != Status.DENOISED] = 0
+    level = np.maximum(_believed_noise(found["noise"], share > 0.9, cells), told or 0)
+    return Verdict(share, np.minimum(found["reach"], LONGEST_MOVE * level), status.astype(np.uint8))
+
+
+def _fade(chance: np.ndarray, start: float, end: float) -> np.ndarray:
+    return ((end - chance) / (end - start)).clip(0, 1)
+
+
+def _believed_noise(noise: np.ndarray, on_surface: np.ndarray, cells: Cells) -> np.ndarray:
+    """The cloud's usual noise level, or a higher one where a whole region of surface agrees on it.
+
+    Where points are too sparse for the detail, as on a LiDAR's far rings, the model takes that detail for noise.
+    """
+    usual = np.median(noise[on_surface]) if on_surface.any() else 0
+    region = cells.near(cells.centres, REGION_POINTS)
+    regional = np.median(cells.medians(noise)[region], axis=1) * (cells.means(on_surface)[region].mean(1) > 0.85)
+    return cells.spread(np.maximum(regional, usual))
+
+
+def shortened(move: np.ndarray, reach: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
+    """The moves (N, 3) cut to their reach, and which of them were longer."""
+    length = np.sqrt(np.einsum("ij,ij->i", move, move, dtype=float))
+    is_long = length > reach
+    return move * np.divide(reach, length, out=np.ones_like(length), where=is_long)[:, None], is_long

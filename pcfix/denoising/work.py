@@ -1,0 +1,63 @@
+"""One cloud on its way through denoising: from its rows to the points that the networks see, and back."""
+
+import numpy as np
+
+from pcfix.denoising.evidence import foliage_share
+from pcfix.denoising.guards import shortened
+from pcfix.denoising.passes import Survey
+from pcfix.denoising.result import Denoised, Status
+from pcfix.denoising.stacks import merge_stacks
+from pcfix.formats import Cloud
+from pcfix.geometry.cells import Cells
+from pcfix.geometry.distinct import distinct, measured
+
+FEWEST_POINTS = 200  # below about this the model does more harm than good
+
+
+class Work:
+    """`survey` holds the distinct measured points, with stacked repeats merged. It is None for too small a cloud."""
+
+    def __init__(self, cloud: Cloud) -> None:
+        self.cloud, self.frame = cloud, cloud.metric_frame()
+        self.rows = np.flatnonzero(measured(cloud.points))
+        self.measured = self.frame.to_metric(cloud.points[self.rows])
+        first, self.seen_as = distinct(self.measured)
+        self.survey: Survey | None = None
+        if len(first) < FEWEST_POINTS:
+            return
+        points, self.scatter = self.measured[first], np.zeros(1)
+        self.cells = Cells(points)
+        if (stacks := merge_stacks(points, self.cells.points_tree)) and len(stacks.centres) >= FEWEST_POINTS:
+            first = first[np.unique(stacks.of_point, return_index=True)[1]]
+            points, self.seen_as, self.scatter = stacks.centres, stacks.of_point[self.seen_as], stacks.scatter
+            self.cells = Cells(points)
+        self.survey = Survey(points, cells=self.cells)
+        self.marked = foliage_share(cloud, self.rows[first], points)
+
+    def unchanged(self) -> Denoised:
+        count = len(self.cloud)
+        status = np.full(count, Status.NOT_MEASURED, np.uint8)
+        status[self.rows] = Status.TOO_FEW
+        noise, move = np.full(count, np.nan, np.float32), np.zeros(count, np.float32)
+        return Denoised(self.cloud.points.copy(), noise, move, status, self.cloud)
+
+    def result(self, moves: np.ndarray, status: np.ndarray, max_move: float | None) -> Denoised:
+        """`moves` and `status` are those of the survey's points."""
+        assert self.survey is not None
+        result, status = self.unchanged(), status[self.seen_as]
+        is_moved = status <= Status.LIMITED
+        rows, seen_as, start = self.rows[is_moved], self.seen_as[is_moved], self.measured[is_moved]
+        move = self.survey.points[seen_as] - start + moves[seen_as]
+        result.status[self.rows] = status
+        if max_move is not None:
+            move, is_long = shortened(move, self._room_to_round(rows, max_move))
+            result.status[rows[is_long]] = Status.LIMITED
+        result.points[rows] += self.frame.from_metric(start + move) - self.frame.from_metric(start)
+        result.move[rows] = np.sqrt(np.einsum("ij,ij->i", move, move))
+        result.noise[rows] = np.hypot(self.survey.found["noise"], self.scatter)[seen_as]
+        return result
+
+    def _room_to_round(self, rows: np.ndarray, max_move: float) -> np.ndarray:
+        """The limit must still hold once the coordinates have been rounded to their type."""
+        size = np.linalg.norm(self.cloud.points[rows] * self.frame.units(), axis=1)
+        return np.maximum(max_move * (1 - 1e-6) - size * np.finfo(float).eps * 4, 0)

@@ -1,0 +1,71 @@
+"""Tells surfaces from what a denoiser would harm. It reads only the points, so it serves every denoiser."""
+
+from enum import IntEnum
+from itertools import cycle, pairwise
+
+import torch
+from torch import Tensor, nn
+
+from pcfix.kernels.packed import gather
+from pcfix.models import shape
+from pcfix.models.block import Block
+from pcfix.models.network import Ability, Network
+from pcfix.models.pyramid import Pyramid
+
+WIDTHS = (32, 32, 64, 64)
+
+
+class Kind(IntEnum):
+    SURFACE = 0
+    VOLUME = 1  # foliage, and whatever lies in or just under it
+    CROWDED = 2  # a surface with too many points for its noise: the neighbours do not show it
+    STRAY = 3
+
+
+class SurfaceNet(Network):
+    """A small U-Net on pose-free descriptions. The finest level, which costs the most, passes only one message."""
+
+    architecture, task = "surface", "surface"
+    abilities = frozenset({Ability.ANY_POSE, Ability.OUTLIERS})
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.embed = nn.ModuleList(nn.Linear(shape.FEATURES + 1, width) for width in WIDTHS)
+        self.down = nn.ModuleList(nn.Linear(fine, coarse, bias=False) for fine, coarse in pairwise(WIDTHS))
+        self.encode = nn.ModuleList(_blocks(w, count) for w, count in zip(WIDTHS, (0, 1, 3, 4), strict=True))
+        self.up = nn.ModuleList(Block(fine, coarse, hidden=2 * fine) for fine, coarse in pairwise(WIDTHS))
+        self.decode = nn.ModuleList(_blocks(w, count) for w, count in zip(WIDTHS, (0, 1, 1), strict=False))
+        self.head = nn.Linear(WIDTHS[0], len(Kind))
+
+    def forward(self, pyramid: Pyramid) -> Tensor:
+        """Logits, (N, len(Kind))."""
+        shapes = [shape.describe(*level) for level in zip(pyramid.points, pyramid.around, strict=True)]
+        around = {level: [shape.relate(pyramid.around[level], shapes[level], shapes[level])] for level in (1, 2, 3)}
+        for level in 2, 3:  # their blocks take turns between two views of the edges
+            around[level].append(shape.relate_sides(pyramid.around[level], shapes[level]))
+        skips: list[Tensor] = []
+        for level, own in enumerate(shapes):
+            growth = shape.squash(self._growth(pyramid, shapes, level))[:, None] * 3 - 2
+            h = self.embed[level](torch.cat([own.features, growth], 1)).relu_()
+            if level:
+                finer = pyramid.around[level - 1].rows[pyramid.levels.kept[level - 1], :8]
+                h = h + self.down[level - 1](gather(skips[-1], finer).mean(1))
+            for block, edges in zip(self.encode[level].children(), cycle(around.get(level, ()))):
+                h = block(h, edges)
+            skips.append(h)
+        for level in reversed(range(len(self.up))):
+            h = self.up[level](skips[level], shape.relate(pyramid.parents[level], *shapes[level : level + 2]), h)
+            for block in self.decode[level].children():
+                h = block(h, around[level][0])
+        return self.head(h)
+
+    @staticmethod
+    def _growth(pyramid: Pyramid, shapes: list[shape.Shape], level: int) -> Tensor:
+        """How much neighbourhoods widen from one level to the next: log 2 on a surface, less in a volume."""
+        if level:
+            return shapes[level].log_radius - shapes[level - 1].log_radius[pyramid.levels.kept[level - 1]]
+        return gather(shapes[1].log_radius, pyramid.parents[0].rows).mean(1) - shapes[0].log_radius
+
+
+def _blocks(width: int, count: int) -> nn.ModuleList:
+    return nn.ModuleList(Block(width, hidden=2 * width) for _ in range(count))

@@ -1,0 +1,71 @@
+"""Trains the surface-or-not model. The meshes supply objects; plants, ground and buildings are generated."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from pcfix.errors import FileError
+from pcfix.kernels.packed import Packed
+from pcfix.models.pyramid import Levels, Pyramid, coarsest_levels
+from pcfix.training.files import Group, find_files, is_held_out, load_split
+from pcfix.training.reading import EXTENSIONS, read_shape
+from pcfix.training.recipe import Recipe
+from pcfix.training.settings import Settings
+from pcfix.training.surface.landscapes import Mesh
+from pcfix.training.surface.scenes import UNSURE, Scene, random_scene
+
+USES = 2  # of each scene, on average: making one costs as much as learning from it
+WINDOW = 600  # the latest scenes, from which batches are drawn
+HELD_OUT_SCENES = 96
+CLASS_WEIGHTS = (1.0, 1.0, 1.0, 3.0)  # strays are few
+
+
+class SurfaceRecipe(Recipe):
+    defaults: ClassVar[dict[str, Any]] = {"steps": 3200, "batch": 8, "learning_rate": 4e-3, "weight_decay": 0.03}
+
+    def __init__(self, settings: Settings, device: torch.device, rank: int = 0) -> None:
+        super().__init__(settings, device, rank)
+        groups = [Group(path, is_held_out(names)) for path, names in find_files(settings.data, EXTENSIONS).items()]
+        split = load_split(groups, _read_mesh, settings.held_out)
+        self.meshes = split.training
+        rng = np.random.default_rng(0)
+        self.held_out = [random_scene(rng, split.held_out) for _ in range(HELD_OUT_SCENES)]
+        self.scene = functools.lru_cache(WINDOW + 100)(self._scene)
+
+    def _scene(self, number: int) -> Scene:
+        return random_scene(np.random.default_rng([self.settings.seed, self.rank, number, 1]), self.meshes)
+
+    def draw(self, step: int, rng: np.random.Generator) -> tuple[Pyramid, Tensor]:
+        latest = (step + 10) * self.settings.batch // USES
+        numbers = rng.integers(max(0, latest - WINDOW), latest, self.settings.batch)
+        return self._batch([self.scene(int(number)) for number in numbers], rng)
+
+    def _batch(self, scenes: Sequence[Scene], rng: np.random.Generator) -> tuple[Pyramid, Tensor]:
+        cloud = Packed.of([torch.from_numpy(scene.points).float().to(self.device) for scene in scenes])
+        levels = Levels.of(cloud, coarsest_levels(rng.integers(1 << 60) + np.arange(len(cloud.points))))
+        kinds = torch.from_numpy(np.concatenate([scene.kinds for scene in scenes])).to(self.device)
+        return Pyramid(cloud.points, levels), kinds
+
+    def losses(self, network: Any, batch: tuple[Pyramid, Tensor]) -> dict[str, Tensor]:
+        pyramid, kinds = batch
+        logits, weights = network(pyramid), torch.tensor(CLASS_WEIGHTS, device=self.device)
+        loss = F.cross_entropy(logits, kinds, weights, ignore_index=UNSURE, reduction="sum") / len(kinds)
+        return {"loss": loss, "wrong": ((logits.argmax(1) != kinds) & (kinds != UNSURE)).float().mean()}
+
+    @torch.no_grad()
+    def validate(self, network: Any) -> float:
+        rng = np.random.default_rng(0)
+        batches = (self._batch(self.held_out[i : i + 8], rng) for i in range(0, len(self.held_out), 8))
+        return float(np.mean([self.losses(network, batch)["loss"].item() for batch in batches]))
+
+
+def _read_mesh(group: Group) -> list[Mesh]:
+    shape = read_shape(group.truth, fewest=1)
+    if shape.triangles is None:
+        raise FileError(group.truth, "it has no faces, and this task learns from meshes")
+    return [(shape.points, shape.triangles)]

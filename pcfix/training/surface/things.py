@@ -1,0 +1,134 @@
+"""What generated scenes are built from, as triangles (n, 3, 3). z is up, and lengths are in point spacings."""
+
+import numpy as np
+from numpy.random import Generator
+
+_CORNERS = np.array([[x, y, z] for x in (-1, 1) for y in (-1, 1) for z in (0, 2)]) / 2
+_SIDES = np.array([[0, 1, 3, 2], [4, 5, 7, 6], [0, 1, 5, 4], [2, 3, 7, 6], [0, 2, 6, 4], [1, 3, 7, 5]])
+_BOX = _CORNERS[np.r_[_SIDES[:, :3], _SIDES[:, [0, 2, 3]]]]
+MOST_LEAVES = 25_000
+
+
+def log_uniform(rng: Generator, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def directions(rng: Generator, count: int) -> np.ndarray:
+    vectors = rng.standard_normal((count, 3), np.float32)
+    return vectors / np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
+
+
+def turned(triangles: np.ndarray, angle: float) -> np.ndarray:
+    cos, sin = np.cos(angle), np.sin(angle)
+    return triangles @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
+
+
+class Terrain:
+    def __init__(self, rng: Generator, reach: float, slope: float) -> None:
+        wavelengths = np.exp(rng.uniform(np.log(reach / 6), np.log(reach * 4), 10))
+        self.waves = directions(rng, 10)[:, :2].T * 2 * np.pi / wavelengths
+        self.heights, self.phases = rng.normal(0, slope, 10) * wavelengths / 12, rng.uniform(0, 2 * np.pi, 10)
+        self.reach = reach
+
+    def stand(self, places: np.ndarray) -> np.ndarray:
+        """The ground under (..., 2) places."""
+        return np.concatenate([places, np.sin(places @ self.waves + self.phases) @ self.heights[:, None]], -1)
+
+    def triangles(self) -> np.ndarray:
+        line = np.linspace(-self.reach, self.reach, 50)
+        return _quilted(self.stand(np.stack(np.meshgrid(line, line), -1)))
+
+
+def _quilted(grid: np.ndarray) -> np.ndarray:
+    a, b, c, d = grid[:-1, :-1], grid[1:, :-1], grid[1:, 1:], grid[:-1, 1:]
+    return np.r_[np.stack([a, b, c], 2), np.stack([a, c, d], 2)].reshape(-1, 3, 3)
+
+
+def ball() -> np.ndarray:
+    around, down = np.meshgrid(np.linspace(0, 2 * np.pi, 60), np.linspace(0, np.pi, 30))
+    return _quilted(np.stack([np.cos(around) * np.sin(down), np.sin(around) * np.sin(down), np.cos(down)], -1))
+
+
+def box(size: np.ndarray) -> np.ndarray:
+    return _BOX * size
+
+
+def house(rng: Generator, size: np.ndarray) -> np.ndarray:
+    """Flat, or with a pitched roof."""
+    roof = box(size * [1.08, 1.08, rng.choice([0.02, rng.uniform(0.2, 0.8)])])
+    roof[..., 0] *= roof[..., 2] == 0
+    return np.r_[box(size), roof + np.array([0, 0, size[2]])]
+
+
+def sticks(starts: np.ndarray, ends: np.ndarray, radius: float, rng: Generator) -> np.ndarray:
+    """Tapering three-sided rods."""
+    across = np.cross(ends - starts, directions(rng, len(starts)))
+    other = np.cross(ends - starts, across)
+    across, other = (radius * v / (np.linalg.norm(v, axis=1, keepdims=True) + 1e-9) for v in (across, other))
+    feet = [starts + np.cos(angle) * across + np.sin(angle) * other for angle in (0, 2.1, 4.2)]
+    return np.concatenate([np.stack([feet[i], feet[i - 1], ends], 1) for i in range(3)])
+
+
+class Species:
+    """A kind of tree or shrub: a round or conical crown of leafy twigs."""
+
+    def __init__(self, rng: Generator, radius: float) -> None:
+        self.radius, self.conical = radius, rng.random() < 0.45
+        self.depth = rng.uniform(2, 6) if self.conical else rng.uniform(1, 3.2)  # of the crown, in radii
+        self.clearance = rng.choice([0, rng.uniform(0, 1.2)]) * self.depth
+        self.leaf = min(log_uniform(rng, 0.6, 2), radius / 2)
+        self.leaf_cover = log_uniform(rng, 0.6, 7)  # leaf area over the crown's shadow
+        self.tuft = min(0.35, log_uniform(rng, 0.7, 6) / radius)
+        self.hollow = rng.uniform(0.15, 0.6)
+
+    def grow(self, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
+        """The crown and the trunk, standing at the origin."""
+        radius = self.radius * np.exp(rng.normal(0, 0.3))
+        twigs = int(min(rng.uniform(0.6, 2) / self.tuft**1.7 + 5, 600))
+        tips = directions(rng, twigs) * rng.random((twigs, 1)) ** self.hollow
+        tips[:, 2] = (tips[:, 2] + 1) / 2
+        if self.conical:
+            tips[:, 2] = tips[:, 2] ** 1.4
+            tips[:, :2] *= 1.5 * (1 - tips[:, 2:])
+        tips = (tips * [1, 1, self.depth] + [0, 0, self.clearance]) * radius
+        roots = tips * [0, 0, 1.1 if self.conical else 0.7]
+        count = int(min(self.leaf_cover * np.pi * radius**2 / (0.5 * self.leaf**2), MOST_LEAVES)) + 1
+        twig, along = rng.integers(twigs, size=count), rng.random((count, 1)) ** 2 * 0.5
+        centres = tips[twig] + along * (roots - tips)[twig] + rng.normal(0, self.tuft * radius * 0.6, (count, 3))
+        leaves = centres[:, None] + directions(rng, 3 * count).reshape(-1, 3, 3) * self.leaf
+        top = np.array([[0, 0, (self.clearance + 0.9 * self.depth) * radius]])
+        crown = np.r_[leaves, sticks(roots, tips, 0.012 * radius, rng)]
+        return crown, sticks(np.zeros((1, 3)), top, radius * rng.uniform(0.03, 0.1), rng)
+
+
+def grass(rng: Generator, terrain: Terrain, reach: float) -> np.ndarray:
+    """Blades in tussocks, over a part of the ground or all of it."""
+    height, patches = log_uniform(rng, 2.5, 16), rng.integers(3, 150)
+    count = int(min(reach**2 * log_uniform(rng, 2, 25) / height, MOST_LEAVES))
+    places = rng.uniform(-reach, reach, (patches, 2))[rng.integers(patches, size=count)]
+    feet = terrain.stand(places + rng.normal(0, reach * rng.uniform(0.3, 1.5) / patches**0.5, (count, 2)))
+    tips = feet + (directions(rng, count) * rng.uniform(0.2, 0.7) + [0, 0, 1]) * height * rng.random((count, 1))
+    return np.stack([feet, feet + directions(rng, count) * [1, 1, 0] * rng.uniform(0.3, 1), tips], 1)
+
+
+def random_crowns(rng: Generator, count: int, size: int) -> np.ndarray:
+    """Points (count, size, 3) that fill balls, cones, boxes or soft clouds of radius about 1, standing at the origin."""
+    form, heading, depth = rng.integers(4), directions(rng, count * size), rng.random((count * size, 1))
+    if form == 0:
+        points = heading * depth ** rng.uniform(0.2, 0.6)
+    elif form == 1:
+        height = rng.random(count * size) ** rng.uniform(0.33, 1)
+        points = np.c_[heading[:, :2] * depth**0.3 * height[:, None] * 1.3, 1 - 2 * height]
+    else:
+        points = rng.uniform(-1, 1, heading.shape) if form == 2 else rng.normal(0, 0.5, heading.shape)
+    points = (points + np.array([0, 0, 1 + rng.choice([0, rng.uniform(0, 2)])])) * [1, 1, log_uniform(rng, 0.6, 3)]
+    return points.reshape(count, size, 3) * np.exp(rng.normal(0, 0.25, (count, 1, 1)))
+
+
+def wires(rng: Generator) -> np.ndarray:
+    """Points along a few sagging wires, side by side."""
+    along = np.arange(-60, 60, log_uniform(rng, 0.3, 3))
+    along += rng.normal(0, rng.choice([0, 0.5]), len(along))
+    one = np.c_[along, 0 * along, along**2 * rng.uniform(0, 0.003)]
+    gap = directions(rng, 1) * log_uniform(rng, 6, 20)
+    return turned(np.concatenate([one + i * gap for i in range(rng.integers(1, 4))]), rng.uniform(0, np.pi))

@@ -1,0 +1,29 @@
+import signal
+import sys
+from typing import NamedTuple
+
+import pytest
+
+from pcfix.cli import main
+
+
+class Ran(NamedTuple):
+    code: int
+    out: bytes
+    err: str
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsysbinary):
+    """Runs a pcfix command line in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", ["pcfix", *line.split()])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        out, err = capsysbinary.readouterr()
+        return Ran(stop.value.code, out, err.decode())
+
+    return run

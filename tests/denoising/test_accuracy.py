@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+import torch
+from scipy.spatial.transform import Rotation
+from shapes import cube, rms, sphere
+
+import pcfix
+from pcfix.denoising import passes
+from pcfix.kernels import backends, edge, neighbours
+from pcfix.models import ascent
+from pcfix.models.registry import locate
+
+SHAPE = cube(6000)
+NOISY = SHAPE.noisy(1)
+
+
+@pytest.fixture(scope="module")
+def plain():
+    return pcfix.denoise(NOISY)
+
+
+def test_noise_is_removed_and_estimated(plain):
+    assert SHAPE.left(plain.points, NOISY) < 0.2
+    assert np.nanmedian(plain.noise) == pytest.approx(SHAPE.spacing, rel=0.1)
+    np.testing.assert_allclose(plain.move, np.linalg.norm(plain.points - NOISY, axis=1), rtol=1e-5)
+
+
+def test_fast_is_rougher_but_useful(plain):
+    assert SHAPE.left(plain.points, NOISY) < SHAPE.left(pcfix.denoise(NOISY, fast=True).points, NOISY) < 0.3
+
+
+def test_the_same_input_gives_the_same_output_and_is_not_touched(plain):
+    assert np.array_equal(pcfix.denoise(NOISY).points, plain.points)
+    assert np.array_equal(NOISY, SHAPE.noisy(1))
+
+
+@pytest.mark.parametrize(("unit", "origin"), [(1000, 0), (1e-9, 0), (1, (500_000, 5_400_000, 100))])
+def test_unit_and_origin_do_not_matter(plain, unit, origin):
+    back = (pcfix.denoise(NOISY * unit + origin).points - origin) / unit
+    assert rms(back - plain.points) < 0.02 * SHAPE.spacing
+
+
+def test_pose_does_not_matter(plain):
+    turn = Rotation.from_rotvec([0.4, -0.9, 0.2])
+    back = turn.inv().apply(pcfix.denoise(turn.apply(NOISY)).points)
+    assert SHAPE.left(back, plain.points) == pytest.approx(1, abs=0.1)
+
+
+def test_clouds_that_share_a_batch_do_not_affect_each_other(plain):
+    results = pcfix.Denoiser().denoise_all([sphere(300).noisy(0.3), NOISY[:50], NOISY, NOISY[:2000]])
+    assert rms(results[2].points - plain.points) < 0.02 * SHAPE.spacing
+
+
+def test_tiles_leave_no_seams():
+    shape = sphere(20_000)
+    noisy = shape.noisy(1.5)
+    whole, tiled = (pcfix.Denoiser(batch_points=size).denoise_all([noisy])[0].points for size in (None, 9000))
+    assert not np.array_equal(whole, tiled)
+    assert shape.left(tiled, whole) < 1.02
+    assert np.abs(shape.distance(tiled) - shape.distance(whole)).max() < 0.5 * shape.spacing
+
+
+def test_plain_torch_gives_the_same_result(plain, monkeypatch):
+    for module in edge, neighbours:
+        monkeypatch.setattr(module, "backend_of", lambda device: backends.Backend.PLAIN)
+    assert rms(pcfix.denoise(NOISY, device="cpu").points - plain.points) < 0.02 * SHAPE.spacing
+
+
+def test_bfloat16_is_as_accurate(monkeypatch, tmp_path):
+    errors, small = [], cube(1500)
+    for dtype in torch.float32, torch.bfloat16:
+        monkeypatch.setattr(ascent, "product_dtype", lambda device, dtype=dtype: dtype)
+        (path := tmp_path / str(dtype)).write_bytes(locate(None, "denoise").read_bytes())
+        denoiser = pcfix.Denoiser(model=path, device="cpu")
+        assert denoiser.network.steps[0].embed.weight.dtype == dtype
+        errors.append(rms(small.distance(denoiser.denoise_all([small.noisy(0.4)])[0].points)))
+    assert errors[1] == pytest.approx(errors[0], rel=0.03)
+
+
+def test_running_out_of_memory_shrinks_the_batch(monkeypatch):
+    def pyramid(points, levels, real=passes.Pyramid):
+        if len(points) > limit:
+            raise torch.OutOfMemoryError("CUDA out of memory")
+        return real(points, levels)
+
+    monkeypatch.setattr(passes, "Pyramid", pyramid)
+    limit, shares = 5500, []
+    result = pcfix.Denoiser(fast=True).denoise_all([NOISY], shares.append)[0]
+    assert SHAPE.left(result.points, NOISY) < 0.3 and sum(shares) == pytest.approx(1)
+    limit = 0
+    with pytest.raises(pcfix.PcfixError, match="out of memory"):
+        pcfix.denoise(NOISY)
