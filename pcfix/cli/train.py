@@ -15,7 +15,7 @@ DATA, TUNING = "The data", "Tuning (default: the architecture's recipe)"
 
 
 def train(
-    task: Annotated[str, typer.Argument(metavar="TASK", help="denoise or complete.")],
+    task: Annotated[str, typer.Argument(metavar="TASK", help="denoise, complete or surface.")],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="RUN", help="The folder for the model and log.")],
     data: Annotated[
         list[Path] | None, typer.Argument(metavar="DATA...", readable=False, help="Meshes, clouds, or folders of them.")
@@ -95,6 +95,8 @@ def train(
 
 def assign(given: dict[str, Any], assignment: str) -> None:
     """NAME=VALUE or network.NAME=VALUE, with the value as in TOML. A bare word is a string."""
+    from pcfix.training.settings import field_name
+
     name, equals, text = (part.strip() for part in assignment.partition("="))
     if not equals:
         raise UsageError(f"--set takes NAME=VALUE, not {assignment!r}")
@@ -102,5 +104,7 @@ def assign(given: dict[str, Any], assignment: str) -> None:
         value = tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:
         value = text
+    if name == "network":
+        raise UsageError("set the network's settings one by one, as network.NAME=VALUE")
     table = given.setdefault("network", {}) if name.startswith("network.") else given
-    table[name.removeprefix("network.").replace("-", "_")] = value
+    table[field_name(name.removeprefix("network."))] = value

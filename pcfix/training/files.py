@@ -13,6 +13,7 @@ import numpy as np
 
 from pcfix.errors import FileError, PcfixError
 from pcfix.folders import walk
+from pcfix.training.folder import RunFolder
 
 log = logging.getLogger(__name__)
 Example = TypeVar("Example")
@@ -41,7 +42,7 @@ def find_files(data: Sequence[str], extensions: Collection[str]) -> dict[Path, t
     for root in map(Path, data):
         if not os.path.isdir(root) and not os.path.isfile(root):
             raise FileError(root, "no such file or folder")
-        inside = [path for path in walk(root) if path.suffix.lower() in extensions] if root.is_dir() else [root]
+        inside = [path for path in walk(root) if _is_data(path, extensions)] if root.is_dir() else [root]
         names = {path: path.with_suffix("").relative_to(root.parent).parts for path in inside}
         wanted = {path: parts for path, parts in names.items() if not TEST_FOLDERS & _lowered(parts[1:-1])}
         if len(wanted) < len(names):
@@ -104,6 +105,12 @@ def or_skip(load: Callable[..., list[Example]], *arguments: object) -> list[Exam
     except FileError as error:
         log.warning("skipped %s", error)
         return []
+
+
+def _is_data(path: Path, extensions: Collection[str]) -> bool:
+    """A run's own log would pass for a table of points."""
+    run = RunFolder(path.parent)
+    return path.suffix.lower() in extensions and not (path == run.log and run.checkpoint.exists())
 
 
 def _role(path: Path, names: tuple[str, ...], words: set[str]) -> tuple[str | None, tuple[str, ...], set[str]]:

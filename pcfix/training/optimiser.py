@@ -59,7 +59,7 @@ class Optimiser:
 
     def clip(self) -> Tensor:
         """Shortens the gradient to length 1 at most, and returns the length that it had."""
-        return nn.utils.clip_grad_norm_(self.parameters, 1.0, foreach=True)
+        return nn.utils.clip_grad_norm_(self.parameters, 1.0)
 
     def step(self, rate: float) -> None:
         self.muon.step(rate)

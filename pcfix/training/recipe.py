@@ -73,8 +73,9 @@ class Recipe:
         return min(max((step + 1) / WARM_UP_STEPS, progress / WARM_UP_SHARE), 1, (1 - progress) / 0.75 + 0.004)
 
     def autocast(self) -> torch.autocast:
-        """Multiplies in bfloat16 where the hardware does so natively."""
-        return torch.autocast(self.device.type, torch.bfloat16, product_dtype(self.device) == torch.bfloat16)
+        """Training multiplies in bfloat16 where the hardware does so natively. Validation stays in float32."""
+        enabled = torch.is_grad_enabled() and product_dtype(self.device) == torch.bfloat16
+        return torch.autocast(self.device.type, torch.bfloat16, enabled)
 
 
 def architectures(task: str) -> list[str]:

@@ -42,10 +42,11 @@ class Settings:
     noise: str | None = None
     patch: int | None = None
     up: str | None = None
+    not_upright: str | None = None  # the name of a folder whose shapes `up` does not hold for
     network: dict[str, Any] = field(default_factory=dict)  # the arguments of the architecture's constructor
 
 
-RECIPE_OPTIONS = frozenset({"unsupervised", "noise", "patch", "up"})
+RECIPE_OPTIONS = frozenset({"unsupervised", "noise", "patch", "up", "not_upright"})
 
 
 def check_values(values: dict[str, Any]) -> None:
@@ -64,6 +65,8 @@ def check_values(values: dict[str, Any]) -> None:
             raise UsageError(f"{name} must be one of {', '.join(CHOICES[name])}, not {value!r}")
     if values.get("held_out", 0) >= 1:
         raise UsageError("held_out is a share of the files, and must be under 1")
+    if not all(isinstance(value, str | int | float) for value in values.get("network", {}).values()):
+        raise UsageError("the network's settings must be numbers, words, true or false")
     if not all(isinstance(path, str) for path in values.get("data", ())):
         raise UsageError("data must be a list of paths")
 
@@ -78,7 +81,7 @@ def read_settings(path: Path) -> dict[str, Any]:
         raise FileError(path, f"not a TOML file: {error}") from error
     if (version := values.pop("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
         raise FileError(path, f"settings of format {version} need a newer pcfix")
-    values = {"start" if name == "from" else name.replace("-", "_"): value for name, value in values.items()}
+    values = {field_name(name): value for name, value in values.items()}
     try:
         check_values(values)
     except UsageError as error:
@@ -99,6 +102,11 @@ def write_settings(path: Path, settings: Settings) -> None:
 def _assignments(values: dict[str, Any]) -> list[str]:
     """JSON's strings, numbers and lists are also TOML's."""
     return [f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in values.items() if value is not None]
+
+
+def field_name(name: str) -> str:
+    """From a setting's name as users write it."""
+    return "start" if name == "from" else name.replace("-", "_")
 
 
 def _file_name(name: str) -> str:

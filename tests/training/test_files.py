@@ -63,6 +63,12 @@ def test_validation_folders_are_held_out_and_test_folders_never_read(tmp_path):
     assert [len(source.columns) for source in split.held_out] == [300]
 
 
+def test_a_runs_log_is_not_data(tmp_path):
+    save(tmp_path, {"run/log.csv": sphere(300), "scans/log.csv": sphere(300)})
+    (tmp_path / "run/checkpoint.safetensors").touch()
+    assert list(find_files([str(tmp_path)], {".csv"})) == [tmp_path / "scans/log.csv"]
+
+
 def test_a_lone_large_scan_is_split_in_space(tmp_path, monkeypatch):
     monkeypatch.setattr(sources, "PART_POINTS", 600)
     split = load_sources(settings(save(tmp_path, {"a.ply": sphere(2000)}), unsupervised=True))

@@ -24,12 +24,15 @@ class UnfoldRecipe(CompletionRecipe):
     defaults: ClassVar[dict[str, Any]] = {"steps": 29_600, "batch": 64, "learning_rate": 1.5e-3, "weight_decay": 0.1}
     defaults_on_cpu: ClassVar[dict[str, Any]] = {"batch": 8}
     defaults_to_fine_tune: ClassVar[dict[str, Any]] = {"learning_rate": 2e-4}
+    options = frozenset({"up", "not_upright"})
 
     def draw(self, step: int, rng: np.random.Generator) -> Batch:
-        partial, whole = self.pairs(self.choose(rng), INPUTS, rng, stretch=0.12)
+        shapes = self.choose(rng)
+        partial, whole = self.pairs(shapes, INPUTS, rng, stretch=0.12)
         rotations, radius = random_rotations(len(whole), self.device), whole.norm(dim=-1).amax(1)[:, None, None]
         partial, whole = partial @ rotations / radius, whole @ rotations / radius
-        up_known = torch.rand(len(whole), device=self.device) < (0 if self.up is None else 0.5)
+        upright = [self.up is not None and self.settings.not_upright not in shape.folder.parts for shape in shapes]
+        up_known = torch.from_numpy(np.array(upright) & (rng.random(len(shapes)) < 0.5)).to(self.device)
         frame = own_frame(partial, rotations[:, 2] if self.up is None else self.up @ rotations, up_known)
         flipped = torch.rand_like(frame.centre) < 0.2  # the longer tail is often a close call
         flipped[:, 0, 2] &= ~up_known
