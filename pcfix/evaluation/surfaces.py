@@ -9,7 +9,6 @@ from pcfix.evaluation.metrics import size
 from pcfix.formats import Cloud
 from pcfix.formats.frame import MetricFrame
 from pcfix.geometry.boxtree import BoxTree, point_tree, triangle_tree
-from pcfix.geometry.polygons import mend_fans
 from pcfix.geometry.sampling import poisson_disk
 
 LARGEST_COORDINATE = 1e50  # fourth powers must stay finite
@@ -51,17 +50,12 @@ def prepare(role: str, cloud: Cloud, frame: MetricFrame) -> Surface:
         raise UnmeasurableError(role, f"has coordinates beyond {LARGEST_COORDINATE:g}, too large to measure")
     if role != "mesh":
         return Surface(point_tree(points), usable, *size(points))
-    triangles = triangles_of(cloud)
+    triangles = cloud.triangles()
     if triangles is not None and len(points) < len(rows):
         triangles = triangles[usable[triangles].all(axis=1)]
     if triangles is None or not len(triangles):
         raise UnmeasurableError(role, "has no faces; give it as the reference instead")
     return Surface(triangle_tree(rows, triangles), usable, *size(points))
-
-
-def triangles_of(cloud: Cloud) -> np.ndarray | None:
-    fans = cloud.triangles()
-    return None if fans is None or cloud.polygons is None else mend_fans(cloud.points, cloud.polygons.counts, fans)
 
 
 def sample(mesh: Surface, count: int, even: bool) -> Surface:

@@ -12,7 +12,7 @@ import numpy as np
 
 from pcfix.errors import MissingExtraError, PcfixError
 from pcfix.evaluation.scene import BACKGROUND, bulk, colour_limit, ramp, upright
-from pcfix.evaluation.surfaces import shared_frame, triangles_of
+from pcfix.evaluation.surfaces import shared_frame
 from pcfix.formats import Cloud
 from pcfix.formats.meanings import COLOURS, portable_fields, take
 
@@ -62,7 +62,7 @@ def show(clouds: dict[str, Cloud], up: str) -> None:
                 raise PcfixError(NO_WINDOW)
             windows.append(window)
             colours = ramp(distances[title] / limit) / 255 if title in distances else _own_colours(cloud)
-            _fill(open3d, window, (points[title] - centre) / radius, finite[title], triangles_of(cloud), colours)
+            _fill(open3d, window, (points[title] - centre) / radius, finite[title], cloud.triangles(), colours)
             window.get_view_control().set_zoom(0.5 * max(1, height / width))
         _follow(windows)
     finally:

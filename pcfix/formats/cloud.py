@@ -1,6 +1,7 @@
 """The one type that every format is read to and written from."""
 
 import dataclasses
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar, cast
@@ -38,6 +39,7 @@ class Cloud:
     lineage: np.ndarray | None = None  # (N,) each row's row in the source, ~parent if added; None: the same rows
     single_precision: bool = False  # the coordinates came as float32
     correction: float | None = None  # the mean length of the moves made, which writing must not round away
+    tolerance: float = math.inf  # the furthest that writing may round a point
 
     def __post_init__(self) -> None:
         points = as_points(self.points)
@@ -68,8 +70,13 @@ class Cloud:
 
     def triangles(self) -> np.ndarray | None:
         """(F, 3) rows of `points`, with polygons triangulated, or None where there are no faces."""
-        triangles = self.polygons.triangles() if self.polygons else ()
-        return np.asarray(triangles) if len(triangles) else None
+        if not self.polygons or not len(fans := self.polygons.triangles()):
+            return None
+        if self.polygons.counts.max() <= 3:
+            return fans
+        from pcfix.geometry.polygons import mend_fans  # only polygons pay for numba
+
+        return mend_fans(self.points, self.polygons.counts, fans)
 
     def field(self, meaning: str) -> np.ndarray | None:
         """A field by any of its usual names: "classification" also finds Classification and scalar_Classification."""

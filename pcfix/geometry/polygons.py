@@ -7,8 +7,6 @@ from pcfix.jit import jit
 
 def mend_fans(vertices: np.ndarray, counts: np.ndarray, fans: np.ndarray) -> np.ndarray:
     """Given polygons of `counts` corners as `fans` around their first, cuts anew those whose fan leaves the polygon."""
-    if counts.max(initial=0) <= 3:
-        return fans
     triangles = np.array(fans, np.int64, order="C")
     _mend(np.require(vertices, np.float64, ("C", "W")), np.maximum(counts.astype(np.int64) - 2, 0), triangles)
     return triangles
