@@ -13,7 +13,7 @@ def quantised(file: Output, cloud: Cloud, fields: np.ndarray, is_new: bool) -> l
     """X, Y and Z, with the scales, offsets and bounds set in the header's `fields`."""
     scales, offsets, old_scales = fields["scales"], fields["offsets"], fields["scales"].copy()
     correction, units = cloud.correction or np.inf, cloud.metric_frame().units()
-    coarsest = min(correction / 3, NEGLIGIBLE * spread(cloud) if is_new else np.inf) / units
+    coarsest = min(correction / 3, cloud.tolerance, NEGLIGIBLE * spread(cloud) if is_new else np.inf) / units
     columns, is_rounded_away = [], False
     for axis in range(3):
         values = np.ascontiguousarray(cloud.points[:, axis])

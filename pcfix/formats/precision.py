@@ -25,6 +25,11 @@ def survives(cloud: Cloud, types: Sequence[np.dtype]) -> bool:
         return True
     if any(dtype.kind != "f" for dtype in types):
         return all(np.array_equal(x.astype(dtype), x) for x, dtype in zip(cloud.points.T, types, strict=True))
+    if cloud.tolerance < math.inf:
+        largest = np.abs(cloud.points).max(0, where=np.abs(cloud.points) < 1e30, initial=0)
+        steps = [np.spacing(x.astype(dtype)) for x, dtype in zip(largest, types, strict=True)]
+        if np.linalg.norm(steps * cloud.metric_frame().units()) > cloud.tolerance:
+            return False
     sample = finite_sample(cloud.points)
     stored = np.stack([x.astype(dtype) for x, dtype in zip(sample.T, types, strict=True)], axis=1)
     error = np.linalg.norm((stored - sample) * cloud.metric_frame().units(), axis=1).mean()
@@ -43,7 +48,7 @@ def axis_types(file: Output, cloud: Cloud, declared: Sequence[np.dtype] | None) 
 
 def text_decimals(cloud: Cloud) -> list[int]:
     """For each axis, decimals that keep a hundredth of the correction and are no coarser than float32."""
-    step = min(1e-6, (cloud.correction or math.inf) / 100, spread(cloud) * 1e-7 or math.inf)
+    step = min(1e-6, cloud.tolerance, (cloud.correction or math.inf) / 100, spread(cloud) * 1e-7 or math.inf)
     return [max(math.ceil(-math.log10(max(step / unit, 1e-300))), 0) for unit in cloud.metric_frame().units()]
 
 

@@ -1,6 +1,5 @@
 import io
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -98,7 +97,7 @@ def test_failures_are_one_line(command, arguments, code, named):
     pcfix.write("a.ply", NOISY)
     ran = command(f"denoise {arguments}")
     assert ran.code == code and ran.err.count("\n") == 1 and named in ran.err
-    assert os.listdir() == ["a.ply"]
+    assert list(Path().iterdir()) == [Path("a.ply")]
 
 
 def test_ctrl_c_names_the_file_and_keeps_the_old_output(command, monkeypatch):
