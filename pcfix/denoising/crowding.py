@@ -25,13 +25,13 @@ def look_at_subsets(
     while crowded.any() and len(crowded) >= count * FEWEST_IN_SUBSET:
         subsets = [np.sort(cells.order[first::count]) for first in range(count)]
         _look_again(survey, subsets, crowded, passes, classify, Meter(lambda share: None, 1))
-        is_last = len(crowded) < 4 * count * FEWEST_IN_SUBSET
-        clear = crowded if is_last else crowded & ~crowded_rows(cells, survey.found["kinds"])
+        clear = crowded & ~crowded_rows(cells, survey.found["kinds"])
         meter(0, more_planned=2 * int(clear.sum()))  # this pass, and the last one over the union
         _look_again(survey, subsets, clear, passes, denoise, meter)
         crowded, settled, count = crowded & ~clear, settled | clear, 4 * count
+    kinds = survey.found["kinds"]
+    kinds[crowded] = np.eye(len(Kind))[Kind.VOLUME]  # no surface has shown, however sparse the subsets
     if settled.any():  # the subsets of one place must agree on whether it is foliage
-        kinds = survey.found["kinds"]
         kinds[settled, Kind.VOLUME] = cells.smooth(kinds[:, Kind.VOLUME], REGION_POINTS)[settled]
     return settled
 

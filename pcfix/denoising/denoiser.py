@@ -58,13 +58,14 @@ class Denoiser:
         works = [Work(cloud if isinstance(cloud, Cloud) else Cloud(cloud)) for cloud in clouds]
         surveys = [work.survey for work in works if work.survey]
         meter = Meter(advance, sum(len(survey.points) for survey in surveys))
-        self.passes.run(surveys, partial(self.looks.both, noise=self.noise), meter)
+        self.passes.run(surveys, partial(self.looks.first, noise=self.noise), meter)
         return [self._finish(work, work.survey, meter) if work.survey else work.unchanged() for work in works]
 
     def _finish(self, work: Work, survey: Survey, meter: Meter) -> Denoised:
         told = partial(self.looks.denoise, noise=self.noise)
         in_subsets = look_at_subsets(survey, work.cells, self.passes, self.looks.classify, told, meter)
         share, reach, status = judge(survey.found, work.cells, work.marked, self.noise)
+        share[work.fitted] = 0
         moves, is_long = shortened(survey.found["move"] * share[:, None], reach)
         status[is_long] = Status.LIMITED
         if (again := in_subsets & (share > 0)).any():  # the subsets agree only roughly, so denoise their union

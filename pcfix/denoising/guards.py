@@ -14,6 +14,8 @@ FLAGGED = 0.1  # the denoiser's chance of an outlier; it was not trained to move
 STRAY = 0.5
 LONGEST_MOVE = 6  # in noise levels
 REGION_POINTS = 1000
+BINS_AN_OCTAVE = 4
+EVEN_CHANCE = 0.2  # about the share of foliage in what the model learnt from
 
 
 class Verdict(NamedTuple):
@@ -23,20 +25,36 @@ class Verdict(NamedTuple):
 
 
 def judge(found: dict[str, np.ndarray], cells: Cells, marked: np.ndarray | None, told: float | None) -> Verdict:
-    """`found` is what `Looks.both` gives; `marked` what `evidence.foliage_share` does; `told` the user's noise level."""
+    """`found` is what `Looks.first` gives; `marked` what `evidence.foliage_share` does; `told` the user's level."""
     kinds, flagged = found["kinds"], found["outlier"] > FLAGGED
-    share = _fade(kinds[:, Kind.VOLUME], *FADE_BY_MODEL)
+    share = _fade(_chance_of_foliage(kinds[:, Kind.VOLUME], found["noise"]), *FADE_BY_MODEL)
     if marked is not None:
         share = np.minimum(share, _fade(marked, *FADE_BY_RETURNS))
     is_outlier = (kinds[:, Kind.STRAY] > STRAY) | (flagged & (share >= 0.5))
     status = np.select([is_outlier, share < 0.5], [Status.OUTLIER, Status.NOT_SURFACE], Status.DENOISED)
     share[status != Status.DENOISED] = 0
-    level = np.maximum(_believed_noise(found["noise"], share > 0.9, cells), told or 0)
-    return Verdict(share, np.minimum(found["reach"], LONGEST_MOVE * level), status.astype(np.uint8))
+    level = _believed_noise(found["noise"], share > 0.9, cells).astype(float).clip(told or 0)
+    reach = np.minimum.reduce([found["reach"], found["reach_on_lines"], LONGEST_MOVE * level])
+    return Verdict(share, reach, status.astype(np.uint8))
 
 
 def _fade(chance: np.ndarray, start: float, end: float) -> np.ndarray:
     return ((end - chance) / (end - start)).clip(0, 1)
+
+
+def _chance_of_foliage(chance: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """Weighs each point's chance by that of all the points that seem equally noisy.
+
+    A patch of closed canopy can pass for a noisy surface, and a thin noisy limb for a branch. But a forest is far
+    rougher than its scanner's noise, so the points of one roughness are mostly the one or mostly the other.
+    """
+    octaves = np.log2(noise.clip(1e-30)) * BINS_AN_OCTAVE
+    bins = (octaves - octaves.min()).astype(np.intp)
+    window = np.hanning(2 * BINS_AN_OCTAVE + 1)
+    sums, counts = (np.convolve(np.bincount(bins, of), window)[BINS_AN_OCTAVE:] for of in (chance, None))
+    usual = (sums + EVEN_CHANCE) / (counts + 1)
+    odds = (usual / (1 - usual) / (EVEN_CHANCE / (1 - EVEN_CHANCE))).clip(0.05, 20)[bins]
+    return chance * odds / (chance * odds + 1 - chance)
 
 
 def _believed_noise(noise: np.ndarray, on_surface: np.ndarray, cells: Cells) -> np.ndarray:

@@ -27,17 +27,19 @@ class Looks:
         return {"kinds": self.classifier(pyramid).softmax(1).nan_to_num_(0)}
 
     def denoise(self, pyramid: Pyramid, unit: Tensor, noise: float | None = None) -> dict[str, Tensor]:
-        move, level, outlier = self.denoiser.estimate(pyramid, None if noise is None else noise / unit, self.fast)
-        reach = (LONGEST_MOVE * pyramid.scale).minimum(LONGEST_MOVE_ON_LINES * line_roughness(pyramid))
+        move, level, outlier = self.denoiser.estimate(
+            pyramid, None if noise is None else min(noise, 1e30) / unit, self.fast
+        )
         return {
             "move": move.nan_to_num(0, 0, 0) * unit[:, None],
-            "reach": reach * unit,
+            "reach": LONGEST_MOVE * pyramid.scale * unit,
             "noise": level.nan_to_num(0, 0, 0) * unit,
             "outlier": outlier.sigmoid().nan_to_num_(1),
         }
 
-    def both(self, pyramid: Pyramid, unit: Tensor, noise: float | None = None) -> dict[str, Tensor]:
-        return self.classify(pyramid, unit) | self.denoise(pyramid, unit, noise)
+    def first(self, pyramid: Pyramid, unit: Tensor, noise: float | None = None) -> dict[str, Tensor]:
+        on_lines = {"reach_on_lines": LONGEST_MOVE_ON_LINES * line_roughness(pyramid) * unit}
+        return on_lines | self.classify(pyramid, unit) | self.denoise(pyramid, unit, noise)
 
 
 def line_roughness(pyramid: Pyramid) -> Tensor:

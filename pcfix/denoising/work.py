@@ -1,5 +1,8 @@
 """One cloud on its way through denoising: from its rows to the points that the networks see, and back."""
 
+import math
+from dataclasses import replace
+
 import numpy as np
 
 from pcfix.denoising.evidence import foliage_share
@@ -12,6 +15,7 @@ from pcfix.geometry.cells import Cells
 from pcfix.geometry.distinct import distinct, measured
 
 FEWEST_POINTS = 200  # below about this the model does more harm than good
+ROOM_TO_ROUND = 0.01  # of the longest move: the limit must still hold in the written file
 
 
 class Work:
@@ -25,12 +29,12 @@ class Work:
         self.survey: Survey | None = None
         if len(first) < FEWEST_POINTS:
             return
-        points, self.scatter = self.measured[first], np.zeros(1)
+        points, self.scatter, self.fitted = self.measured[first], np.zeros(1), np.zeros(len(first), bool)
         self.cells = Cells(points)
         if (stacks := merge_stacks(points, self.cells.points_tree)) and len(stacks.centres) >= FEWEST_POINTS:
             first = first[np.unique(stacks.of_point, return_index=True)[1]]
-            points, self.seen_as, self.scatter = stacks.centres, stacks.of_point[self.seen_as], stacks.scatter
-            self.cells = Cells(points)
+            points, self.seen_as, self.scatter = stacks.centres, stacks.of_point[self.seen_as], stacks.scatter()
+            self.cells, self.fitted = Cells(points), np.asarray(stacks.fitted)
         self.survey = Survey(points, cells=self.cells)
         self.marked = foliage_share(cloud, self.rows[first], points)
 
@@ -50,14 +54,10 @@ class Work:
         move = self.survey.points[seen_as] - start + moves[seen_as]
         result.status[self.rows] = status
         if max_move is not None:
-            move, is_long = shortened(move, self._room_to_round(rows, max_move))
+            move, is_long = shortened(move, max_move * (1 - ROOM_TO_ROUND))
+            result = replace(result, input=replace(self.cloud, tolerance=max_move * ROOM_TO_ROUND or math.inf))
             result.status[rows[is_long]] = Status.LIMITED
         result.points[rows] += self.frame.from_metric(start + move) - self.frame.from_metric(start)
         result.move[rows] = np.sqrt(np.einsum("ij,ij->i", move, move))
         result.noise[rows] = np.hypot(self.survey.found["noise"], self.scatter)[seen_as]
         return result
-
-    def _room_to_round(self, rows: np.ndarray, max_move: float) -> np.ndarray:
-        """The limit must still hold once the coordinates have been rounded to their type."""
-        size = np.linalg.norm(self.cloud.points[rows] * self.frame.units(), axis=1)
-        return np.maximum(max_move * (1 - 1e-6) - size * np.finfo(float).eps * 4, 0)

@@ -13,6 +13,7 @@ from pcfix.models.network import Ability, Network
 from pcfix.models.pyramid import Pyramid
 
 WIDTHS = (32, 32, 64, 64)
+LARGEST = 20  # where every edge is as long as can be, as between tight clusters, features would explode
 
 
 class Kind(IntEnum):
@@ -50,8 +51,8 @@ class SurfaceNet(Network):
             if level:
                 finer = pyramid.around[level - 1].rows[pyramid.levels.kept[level - 1], :8]
                 h = h + self.down[level - 1](gather(skips[-1], finer).mean(1))
-            for block, edges in zip(self.encode[level].children(), cycle(around.get(level, ()))):
-                h = block(h, edges)
+            for block, edges in zip(self.encode[level].children(), cycle(around.get(level, ())), strict=False):
+                h = block(h, edges).clamp(-LARGEST, LARGEST)
             skips.append(h)
         for level in reversed(range(len(self.up))):
             h = self.up[level](skips[level], shape.relate(pyramid.parents[level], *shapes[level : level + 2]), h)

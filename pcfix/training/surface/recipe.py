@@ -26,7 +26,7 @@ CLASS_WEIGHTS = (1.0, 1.0, 1.0, 3.0)  # strays are few
 
 
 class SurfaceRecipe(Recipe):
-    defaults: ClassVar[dict[str, Any]] = {"steps": 3200, "batch": 8, "learning_rate": 4e-3, "weight_decay": 0.03}
+    defaults: ClassVar[dict[str, Any]] = {"steps": 3600, "batch": 8, "learning_rate": 4e-3, "weight_decay": 0.03}
 
     def __init__(self, settings: Settings, device: torch.device, rank: int = 0) -> None:
         super().__init__(settings, device, rank)

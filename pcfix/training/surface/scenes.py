@@ -12,7 +12,17 @@ from pcfix.geometry.sampling import poisson_disk, triangle_normals, uniform
 from pcfix.models.surface import Kind
 from pcfix.training.surface.forests import sparse_forest
 from pcfix.training.surface.landscapes import Mesh, from_the_air, from_the_ground
-from pcfix.training.surface.things import Species, Terrain, ball, box, directions, log_uniform, random_crowns, wires
+from pcfix.training.surface.things import (
+    Species,
+    Terrain,
+    ball,
+    box,
+    directions,
+    log_uniform,
+    random_crowns,
+    turned,
+    wires,
+)
 from pcfix.training.surfaces import in_unit_sphere, random_rotation, rows_around
 
 POINTS = 6000
@@ -29,9 +39,7 @@ class Scene(NamedTuple):
 
 def random_scene(rng: Generator, meshes: Sequence[Mesh]) -> Scene:
     while True:
-        makers = landscape, forest, thicket, volumes, noisy_object, thick_noise, stacked_frames
-        make = makers[rng.choice(len(makers), p=[0.33, 0.13, 0.07, 0.06, 0.31, 0.065, 0.035])]
-        points, kinds = make(rng, meshes)
+        points, kinds = list(MAKERS)[rng.choice(len(MAKERS), p=list(MAKERS.values()))](rng, meshes)
         if len(points) >= FEWEST_POINTS:
             rows = distinct(points)[0]
             rows = rows[KDTree(points[rows]).order]
@@ -86,6 +94,32 @@ def volumes(rng: Generator, meshes: Sequence[Mesh]) -> Scene:
     return _labelled(rng, points + rng.normal(0, sigma, points.shape), np.arange(len(points)) < len(leaves), sigma)
 
 
+def clumps(rng: Generator, meshes: Sequence[Mesh]) -> Scene:
+    """Dense sprays of foliage, one point a voxel: ragged sheets and streaks with gaps between them."""
+    count, size = rng.integers(40, 300), log_uniform(rng, 1, 4)
+    groups = rng.normal(0, [14, 14, 25], (rng.integers(4, 20), 3)) * size**0.7
+    centres = (
+        groups[rng.integers(len(groups), size=count)] + rng.normal(0, [2, 2, rng.uniform(2, 6)], (count, 3)) * size
+    )
+    spans = size * np.exp(rng.normal(0, 0.4, (count, 1, 3))) * [rng.uniform(0.2, 0.8), 1, rng.uniform(1, 2.5)]
+    sprays = rng.normal(size=(count, 24_000 // count, 3)) * spans @ turned(np.eye(3), rng.uniform(0, 7))
+    points = (centres[:, None] + sprays)[rng.random(sprays.shape[:2]) < rng.random((count, 1))]
+    points = points[distinct(np.round(points / rng.uniform(0.8, 1.6)))[0]]
+    return _labelled(rng, points, np.ones(len(points), bool), 0.1)
+
+
+def lone_thing(rng: Generator, meshes: Sequence[Mesh]) -> Scene:
+    """A filled volume or a curve, with no surface to compare it with."""
+    count = int(log_uniform(rng, FEWEST_POINTS, POINTS))
+    if rng.random() < 0.7:
+        points = random_crowns(rng, 1, count)[0]
+    else:
+        angle = np.linspace(0, log_uniform(rng, 0.1, 25), count)
+        points = np.c_[np.cos(angle), np.sin(angle), angle * log_uniform(rng, 0.05, 0.5)] / angle[1]
+        points += rng.normal(0, log_uniform(rng, 0.001, 0.5), points.shape)
+    return Scene(points, np.full(count, Kind.VOLUME))
+
+
 def _labelled(rng: Generator, points: np.ndarray, foliage: np.ndarray, sigma: float) -> Scene:
     """A patch of a landscape, sometimes with wires. Surfaces in or just under the foliage count as part of it."""
     likely = points[foliage] if foliage.any() and rng.random() < 0.5 else points
@@ -122,11 +156,13 @@ def thick_noise(rng: Generator, meshes: Sequence[Mesh]) -> Scene:
 
 
 def stacked_frames(rng: Generator, meshes: Sequence[Mesh]) -> Scene:
-    repeats, sigma = int(log_uniform(rng, 3, 60)), log_uniform(rng, 0.005, 0.5)
-    clean, rays, _ = _sampled(rng, meshes, int(log_uniform(rng, 1500, 20_000)), POINTS // repeats)
+    """Tighter stacks than these are merged before any model sees them."""
+    repeats, sigma = int(log_uniform(rng, 3, 60)), log_uniform(rng, 0.04, 0.6)
+    meshes = PLAIN_SHAPES if rng.random() < 0.3 else meshes
+    clean, rays, _ = _sampled(rng, meshes, int(log_uniform(rng, 700, 20_000)), POINTS // repeats)
     clean, rays = np.tile(clean, (repeats, 1)), np.tile(rays, (repeats, 1))
     points = clean + _noise(rng, rays) * sigma
-    kind = Kind.CROWDED if repeats >= 6 and sigma < 0.3 else UNSURE if repeats >= 4 else Kind.SURFACE
+    kind = Kind.CROWDED if repeats >= 8 else UNSURE if repeats >= 4 else Kind.SURFACE
     return Scene(points, np.full(len(points), kind))
 
 
@@ -168,3 +204,16 @@ def _with_strays(rng: Generator, scene: Scene, truth: Scene, sigma: float, chanc
     beside = truth.kinds[nearest[:, 0]]
     far = squared[:, 0] > np.where(beside == Kind.VOLUME, 8, max(4 * sigma, 1.5)) ** 2
     return Scene(np.r_[scene.points, strays], np.r_[scene.kinds, np.where(far, Kind.STRAY, beside)])
+
+
+MAKERS = {
+    landscape: 0.29,
+    forest: 0.09,
+    thicket: 0.05,
+    clumps: 0.05,
+    volumes: 0.05,
+    lone_thing: 0.04,
+    noisy_object: 0.29,
+    thick_noise: 0.07,
+    stacked_frames: 0.07,
+}

@@ -112,7 +112,7 @@ def grass(rng: Generator, terrain: Terrain, reach: float) -> np.ndarray:
 
 
 def random_crowns(rng: Generator, count: int, size: int) -> np.ndarray:
-    """Points (count, size, 3) that fill balls, cones, boxes or soft clouds of radius about 1, standing at the origin."""
+    """Points (count, size, 3) in balls, cones, boxes or soft clouds of radius about 1, over the origin."""
     form, heading, depth = rng.integers(4), directions(rng, count * size), rng.random((count * size, 1))
     if form == 0:
         points = heading * depth ** rng.uniform(0.2, 0.6)
