@@ -6,19 +6,39 @@ from typing import TYPE_CHECKING, Any
 from pcfix.errors import FileError, PcfixError, UsageError
 
 if TYPE_CHECKING:
+    from pcfix.completion import Completer, complete
     from pcfix.denoising import Denoiser, denoise
     from pcfix.evaluation import evaluate
     from pcfix.formats import Cloud, read, write
+    from pcfix.upsampling import Upsampler, upsample
 
 __version__ = "0.1.0"
-__all__ = ["Cloud", "Denoiser", "FileError", "PcfixError", "UsageError", "denoise", "evaluate", "read", "write"]
+__all__ = [
+    "Cloud",
+    "Completer",
+    "Denoiser",
+    "FileError",
+    "PcfixError",
+    "Upsampler",
+    "UsageError",
+    "complete",
+    "denoise",
+    "evaluate",
+    "read",
+    "upsample",
+    "write",
+]
 
 _HOMES = {
     "Cloud": "formats",
+    "Completer": "completion",
     "Denoiser": "denoising",
+    "Upsampler": "upsampling",
+    "complete": "completion",
     "denoise": "denoising",
     "evaluate": "evaluation",
     "read": "formats",
+    "upsample": "upsampling",
     "write": "formats",
 }
 

@@ -6,8 +6,6 @@ from typing import NamedTuple
 
 import numba
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from pcfix.geometry.kdtree import KDTree
 from pcfix.jit import jit
@@ -38,10 +36,10 @@ class Neighbourhoods:
     def planes(self) -> Planes:
         return fit_planes(self.points, self.rows)
 
-    @property
+    @cached_property
     def spacing(self) -> np.ndarray:
         """The side of the square of surface that each point stands for, (N,)."""
-        return spacing_within(self.distances[:, -1], self.rows.shape[1])
+        return self.distances[:, -1] * float(np.sqrt(np.pi / max(self.rows.shape[1] - 1, 1)))
 
     def isolation(self, rank: int) -> np.ndarray:
         """How many times farther a point's neighbour of that rank is than is usual among its neighbours, (N,)."""
@@ -51,14 +49,24 @@ class Neighbourhoods:
 
     def pieces(self, reach: float | np.ndarray) -> np.ndarray:
         """Numbers the groups that hang together by steps of at most `reach`, one value or (N, 1), to a neighbour."""
-        start, column = np.nonzero(self.distances <= reach)
-        links = coo_array((np.ones(len(start), bool), (start, self.rows[start, column])), (len(self.rows),) * 2)
-        return connected_components(links, directed=False)[1]
+        return np.unique(_roots(self.rows, self.distances <= reach), return_inverse=True)[1]
 
 
-def spacing_within(radius: np.ndarray, count: int) -> np.ndarray:
-    """The spacing of a surface where the nearest `count` points, the centre included, reach to `radius`."""
-    return radius * float(np.sqrt(np.pi / max(count - 1, 1)))
+@jit()
+def _roots(rows: np.ndarray, linked: np.ndarray) -> np.ndarray:
+    """Union-find, because importing SciPy's graphs takes as long as completing several clouds."""
+    parents = np.arange(len(rows))
+    for i in range(len(rows)):
+        for slot in range(rows.shape[1]):
+            a, b = i, rows[i, slot] if linked[i, slot] else i
+            while parents[a] != parents[b]:
+                if parents[a] < parents[b]:
+                    a, b = b, a
+                above, parents[a] = parents[a], parents[b]
+                a = above
+    for i in range(len(rows)):  # a parent never comes after its child
+        parents[i] = parents[parents[i]]
+    return parents
 
 
 def fit_planes(points: np.ndarray, rows: np.ndarray) -> Planes:

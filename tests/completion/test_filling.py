@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+from scipy.spatial import KDTree
+from scipy.spatial.transform import Rotation
+from shapes import cube, rms, sphere
+
+import pcfix
+
+
+def new_points(points, **options):
+    result = pcfix.complete(points, **options)
+    return result.points[result.generated]
+
+
+def half_ball(count):
+    points = sphere(2 * count).points
+    return points[points[:, 2] > 0]
+
+
+def test_a_sparse_half_gets_its_other_half_and_is_filled_in_between():
+    points = half_ball(1500)
+    result = pcfix.complete(points)
+    assert np.array_equal(result.points[: len(points)], points)
+    assert len(result.points) >= 16_384
+    truth = sphere(2000, seed=1).points
+    gaps = KDTree(result.points).query(truth)[0]
+    assert gaps[truth[:, 2] > 0].mean() < 0.02
+    assert gaps[truth[:, 2] < 0].mean() < 0.6 * KDTree(points).query(truth[truth[:, 2] < 0])[0].mean()
+    assert (result.expected_error[~result.generated] == 0).all()
+    assert (result.expected_error[result.generated] > 0).all()
+
+
+def test_a_dense_half_gains_points_only_where_it_has_none_and_at_its_density():
+    new = new_points(half_ball(40_000))
+    assert np.mean(new[:, 2] > 0.1) < 0.1
+    assert 15_000 < len(new) < 80_000
+
+
+def test_pose_and_unit_do_not_matter_even_on_a_grid():
+    points = np.unique((cube(6000).points * [20, 14, 9]).round(), axis=0)
+    points = points[points @ [1, 1, 1] > 0]
+    turn, shift = Rotation.random(random_state=1), [500_000, 5_000_000, 100]
+    here, there = (new_points(at, shape_only=True) for at in (points, turn.apply(points) * 0.001 + shift))
+    assert KDTree(here).query(turn.inv().apply(there - shift) * 1000)[0].mean() < 0.02
+
+
+@pytest.mark.parametrize("shape", [sphere, cube])
+def test_a_whole_dense_shape_gains_nothing(shape):
+    result = pcfix.complete(shape(20_000).points)
+    assert len(result.parents) < 100
+    assert result.summary()["added_unseen"] == 0
+
+
+@pytest.mark.parametrize(("count", "noise"), [(25_000, 0), (25_000, 0.15), (150_000, 0)])
+def test_a_small_hole_is_filled_on_the_surface_at_the_density_around_it(count, noise):
+    ball = sphere(count)
+    points = ball.noisy(noise)
+    in_hole = points[:, 2] > 0.97
+    new = new_points(points[~in_hole])
+    assert np.count_nonzero(new[:, 2] < 0.95) < 0.1 * len(new)
+    assert len(new) == pytest.approx(in_hole.sum(), rel=0.2)
+    assert rms(ball.distance(new)) < (0.1 + 3 * noise) * ball.spacing
+
+
+def test_a_mesh_has_no_gap_between_its_corners():
+    corners = np.array([[1.0, 0, 0], [0, 1, 0], [-1, 0, 0], [0, -1, 0], [0, 0, 1], [0, 0, -1]])
+    faces = np.array([[i, (i + 1) % 4, tip] for i in range(4) for tip in (4, 5)])
+    assert len(new_points(pcfix.Cloud(corners, faces=faces))) < 100
+
+
+@pytest.mark.parametrize(("size", "count"), [(1000, 7), (1000, 30_001), (20_000, 500)])
+def test_the_count_is_exact(size, count):
+    assert len(new_points(half_ball(size), count=count)) == count
+
+
+def test_the_count_is_exact_for_a_whole_shape_and_for_the_models_shape():
+    assert len(new_points(sphere(20_000).points, count=1000)) == 1000
+    result = pcfix.complete(half_ball(1000), count=2001, shape_only=True)
+    assert result.generated.tolist() == [True] * 2001
+    assert len(result.to_cloud()) == 2001
