@@ -7,12 +7,14 @@ from typing import Annotated
 import typer
 
 from pcfix import __version__
+from pcfix.cli.complete import complete
 from pcfix.cli.console import complain, show_log
 from pcfix.cli.denoise import denoise
 from pcfix.cli.eval import evaluate
 from pcfix.cli.info import info
 from pcfix.cli.models import models
 from pcfix.cli.train import train
+from pcfix.cli.upsample import upsample
 from pcfix.cli.view import view
 from pcfix.errors import PcfixError
 
@@ -23,6 +25,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(denoise)
+app.command()(complete)
+app.command()(upsample)
 app.command("eval")(evaluate)
 app.command()(info)
 app.command()(models)
