@@ -75,8 +75,10 @@ class ScoreNet(DenoisingNetwork):
         clouds = [start[rows] for rows in Packed(start, noisy.levels.offsets[0]).spans()]
         for _ in range(self.rounds):
             clouds = [self._climb(points) for points in clouds]
-        nothing = torch.zeros_like(noisy.scale)
-        return Estimate(torch.cat(clouds) - start, nothing, nothing + NO_OUTLIER)
+        move = torch.cat(clouds) - start
+        # No head estimates the noise, but the guards on a move need a level: the size of the moves around stands in.
+        level = gather(move.square().sum(1), noisy.around[0].rows).mean(1).sqrt()
+        return Estimate(move, level, torch.full_like(level, NO_OUTLIER))
 
     def _climb(self, points: Tensor) -> Tensor:
         """Each point follows the mean of its nearest points' scores."""
