@@ -15,7 +15,7 @@ import numpy as np
 from pcfix.atomic import atomic_write
 from pcfix.errors import FileError, UsageError
 from pcfix.formats.cloud import Cloud
-from pcfix.formats.files import FormatError, Input, Output
+from pcfix.formats.files import FormatError, Output, is_standard_stream, open_input
 from pcfix.formats.meanings import portable_fields
 
 __all__ = ["READABLE", "WRITABLE", "Cloud", "check_writable", "read", "write"]
@@ -53,19 +53,8 @@ def read(path: str | os.PathLike[str], format: str | None = None) -> Cloud:
     extension = extension_of(path, format)
     if extension not in READABLE:
         raise FileError(path, refusal("read", extension, READABLE))
-    try:
-        with io.BytesIO(sys.stdin.buffer.read()) if is_standard_stream(path) else Path(path).open("rb") as opened:
-            file = Input(opened if opened.seekable() else io.BytesIO(opened.read()), Path(path), extension)
-            if not file.remaining():
-                raise FormatError("the file is empty")
-            with np.errstate(all="ignore"):
-                cloud: Cloud = import_module(f"{__name__}.{FORMATS[extension].module}").read(file)
-    except (FormatError, UsageError) as error:
-        raise FileError(path, str(error)) from error
-    except OSError as error:
-        raise FileError(path, f"cannot read: {error.strerror or error}") from error
-    except MemoryError as error:
-        raise FileError(path, "not enough memory to read it") from error
+    with open_input(path, extension) as file, np.errstate(all="ignore"):
+        cloud: Cloud = import_module(f"{__name__}.{FORMATS[extension].module}").read(file)
     if not len(cloud):
         raise FileError(path, "the file holds no points")
     return cloud
@@ -76,15 +65,25 @@ def write(path: str | os.PathLike[str], cloud: Cloud | np.ndarray, format: str |
     extension = check_writable(path, format)
     target = FORMATS[extension]
     cloud = cloud if isinstance(cloud, Cloud) else Cloud(cloud)
+    notes: list[str] = []
+    with writing(path, extension, notes) as file:
+        if not goes_back_as_read(cloud, extension):
+            cloud = converted(cloud, target, file.lost)
+        import_module(f"{__name__}.{target.module}").write(file, cloud)
+    return notes
+
+
+@contextmanager
+def writing(path: str | os.PathLike[str], extension: str, notes: list[str]) -> Iterator[Output]:
+    """Afterwards `notes` holds what the user should hear, each thing once."""
     try:
         with open_output(path) as stream, np.errstate(all="ignore"):
-            file = Output(stream, Path(path), extension)
-            if not goes_back_as_read(cloud, extension):
-                cloud = converted(cloud, target, file.lost)
-            import_module(f"{__name__}.{target.module}").write(file, cloud)
+            yield (file := Output(stream, Path(path), extension))
     except FormatError as error:
         raise FileError(path, f"cannot write: {error}") from error
-    return file.notes + ([f"{extension} cannot hold: {', '.join(file.lost)}"] if file.lost else [])
+    notes += dict.fromkeys(file.notes)
+    if file.lost:
+        notes.append(f"{extension} cannot hold: {', '.join(dict.fromkeys(file.lost))}")
 
 
 def check_writable(path: str | os.PathLike[str], format: str | None = None) -> str:
@@ -127,10 +126,6 @@ def open_output(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         sys.stdout.buffer.flush()
     except OSError as error:
         raise FileError(path, f"cannot write: {error.strerror or error}") from error
-
-
-def is_standard_stream(path: str | os.PathLike[str]) -> bool:
-    return os.fspath(path) == "-"
 
 
 def extension_of(path: str | os.PathLike[str], format: str | None) -> str:

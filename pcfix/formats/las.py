@@ -15,6 +15,7 @@ from pcfix.formats.las_points import UNDESCRIBED, point_format_of, read_points, 
 from pcfix.formats.las_scale import quantised
 from pcfix.formats.meanings import COLOURS, NORMALS, Fields, find_field, is_scalar, scalar_columns, take, unique_name
 
+EXTENSIONS = (".las", ".laz")
 FLAGS = {"outlier": ("classification", 7), "generated": ("synthetic", 1)}  # what LAS has for them
 MOST_EXTRA_FIELDS = 341  # their descriptors fill one VLR
 EXTRA_TYPES = [np.dtype(code) for code in ("u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f4", "f8")]  # from 1 on
@@ -28,8 +29,11 @@ class LasSource(Source):
 
 def read(file: Input) -> Cloud:
     header = read_header(file)
+    return cloud_from(header, read_points(file, header, point_format_of(header).dtype()))
+
+
+def cloud_from(header: Header, records: np.ndarray) -> Cloud:
     fields, point_format = header.fields(), point_format_of(header)
-    records = read_points(file, header, point_format.dtype())
     points = points_from([records[axis] for axis in "XYZ"])
     points *= fields["scales"]
     points += fields["offsets"]
@@ -40,7 +44,7 @@ def read(file: Input) -> Cloud:
     has_others = any(key not in (LASZIP, EXTRA_BYTES) and key[0] not in ("copc", "LASF_Projection") for key in keys)
     source = LasSource(
         description=f"{kind} 1.{fields['minor']}, point format {point_format.id}",
-        extensions=(".las", ".laz"),
+        extensions=EXTENSIONS,
         rows=len(points),
         extras=("VLRs",) * has_others,
         header=header,
@@ -50,10 +54,28 @@ def read(file: Input) -> Cloud:
 
 
 def write(file: Output, cloud: Cloud) -> None:
-    if not np.isfinite(cloud.points).all():
-        missing = ~np.isfinite(cloud.points).all(axis=1)
-        file.lost.append(f"{missing.sum()} rows without coordinates")
-        cloud = replace(cloud, grid=None).without_rows(missing)
+    placed = located(cloud)
+    note_missing(file, len(cloud) - len(placed))
+    header, points = encoded(file, placed)
+    fields = header.fields()
+    for axis, steps in zip("XYZ", quantised(file, placed, fields, is_new=cloud.source is None), strict=True):
+        points.array[axis] = steps
+    write_points(file, header, fields, [points])
+
+
+def located(cloud: Cloud) -> Cloud:
+    if np.isfinite(cloud.points).all():
+        return cloud
+    return replace(cloud, grid=None).without_rows(~np.isfinite(cloud.points).all(axis=1))
+
+
+def note_missing(file: Output, rows: int) -> None:
+    if rows:
+        file.lost.append(f"{rows} rows without coordinates")
+
+
+def encoded(file: Output, cloud: Cloud) -> tuple[Header, laspy.PackedPointRecord]:
+    """The records with everything but X, Y and Z."""
     source, columns = cloud.source, dict(cloud.fields)
     if isinstance(source, LasSource):
         header = source.header
@@ -66,15 +88,7 @@ def write(file: Output, cloud: Cloud) -> None:
     for name, (dimension, value) in FLAGS.items():
         for flagged in take(extras, (name,)).values():
             points[dimension] = np.where(flagged, value, points[dimension]).astype(np.uint8)
-    header, points = with_extra_bytes(file, header, points, extras)
-    fields = header.fields()
-    for axis, steps in zip("XYZ", quantised(file, cloud, fields, is_new=source is None), strict=True):
-        points.array[axis] = steps
-    by_return = np.bincount(np.asarray(points["return_number"]), minlength=16)[1:]
-    fields["count"], fields["by_return"] = len(cloud), by_return
-    if fields["minor"] < 4 or fields["legacy_count"]:
-        fields["legacy_count"], fields["legacy_by_return"] = len(cloud), by_return[:5]
-    write_points(file, header, fields, points)
+    return with_extra_bytes(file, header, points, extras)
 
 
 def store(points: laspy.PackedPointRecord, name: str, values: np.ndarray) -> bool:

@@ -1,7 +1,10 @@
 """The point records of a LAS file, plain or compressed."""
 
-import io
+import os
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
+from typing import BinaryIO
 
 import laspy
 import lazrs
@@ -38,25 +41,32 @@ def point_format_of(header: Header) -> laspy.PointFormat:
 
 
 def read_points(file: Input, header: Header, dtype: np.dtype) -> np.ndarray:
-    fields = header.fields()
+    rows = POINTS_PER_READ if header.fields()["point_format"] & COMPRESSED else max(header.count, 1)
+    blocks = [block.view(np.uint8) for block in point_blocks(file, header, dtype, rows)]
+    return (blocks[0] if len(blocks) == 1 else np.concatenate([np.zeros(0, np.uint8), *blocks])).view(dtype)
+
+
+def point_blocks(file: Input, header: Header, dtype: np.dtype, rows: int) -> Iterator[np.ndarray]:
+    """The records, so many at a time. The stream must be at the first."""
+    fields, sizes = header.fields(), (min(rows, header.count - start) for start in range(0, header.count, rows))
     if not fields["point_format"] & COMPRESSED or not header.count:
         room = int(fields["extended_start"]) - int(fields["points_start"])
         if header.extended and 0 < room < header.count * dtype.itemsize:
             raise cut_off(header.count, "points", room // dtype.itemsize)
-        return file.records(dtype, header.count)
+        file.check_holds(dtype.itemsize, header.count, "points")
+        yield from (file.records(dtype, size) for size in sizes)
+        return
     settings = header.find(LASZIP) or b""
     try:
         is_chunked = check_chunks(file, header, lazrs.LazVlr(settings), dtype)
         decompressor = (lazrs.ParLasZipDecompressor if is_chunked else lazrs.LasZipDecompressor)(file.stream, settings)
-        blocks = []
-        for start in range(0, header.count, POINTS_PER_READ):
-            blocks.append(np.zeros(min(POINTS_PER_READ, header.count - start) * dtype.itemsize, np.uint8))
-            decompressor.decompress_many(blocks[-1])
+        for size in sizes:
+            decompressor.decompress_many(block := np.zeros(size * dtype.itemsize, np.uint8))
+            yield block.view(dtype)
     except BaseException as error:
         if not isinstance(error, lazrs.LazrsError) and type(error).__name__ != "PanicException":
             raise
         raise FormatError(f"the compressed points are cut off or damaged ({error})") from error
-    return (blocks[0] if len(blocks) == 1 else np.concatenate(blocks)).view(dtype)
 
 
 def check_chunks(file: Input, header: Header, settings: lazrs.LazVlr, dtype: np.dtype) -> bool:
@@ -83,23 +93,42 @@ def check_chunks(file: Input, header: Header, settings: lazrs.LazVlr, dtype: np.
     return len(chunks) > 1 and max(points for points, _ in chunks) <= header.count
 
 
-def write_points(file: Output, header: Header, fields: np.ndarray, points: laspy.PackedPointRecord) -> None:
-    """Writes the whole file. COPC's index would not match the new chunks, so it is left out."""
+def write_points(file: Output, header: Header, fields: np.ndarray, blocks: Iterable[laspy.PackedPointRecord]) -> None:
+    """Writes the whole file, from one block or more. COPC's index would not match the new chunks, so it is left out."""
     kept = [
         [r for r in records if r.key != LASZIP and r.key[0] != "copc"] for records in (header.records, header.extended)
     ]
-    header, body = replace(header, records=kept[0], extended=kept[1]), points.array.view(np.uint8).data
-    fields["point_format"], fields["point_size"] = points.point_format.id, points.array.itemsize
+    header, first, returns = replace(header, records=kept[0], extended=kept[1]), next(blocks := iter(blocks)), []
+    fields["point_format"], fields["point_size"], settings = first.point_format.id, first.array.itemsize, None
     if file.extension == ".laz":
-        settings = lazrs.LazVlr.new_for_compression(points.point_format.id, points.point_format.num_extra_bytes)
+        settings = lazrs.LazVlr.new_for_compression(first.point_format.id, first.point_format.num_extra_bytes)
         header.records.append(Record(LASZIP[0].encode(), LASZIP[1], bytes(settings.record_data()), b"lazrs"))
         fields["point_format"] |= COMPRESSED
-        buffer = io.BytesIO()
-        start = buffer.write(write_around(header, fields, 0)[0])  # the chunks hold their table's place in the file
-        compressor = lazrs.ParLasZipCompressor(buffer, settings)
-        compressor.compress_many(body)
+
+    def counted(points: laspy.PackedPointRecord) -> memoryview:
+        returns.append(np.bincount(np.asarray(points["return_number"]), minlength=16))
+        return points.array.view(np.uint8).data
+
+    start = file.stream.write(write_around(header, fields, 0)[0])  # holds the place until the counts are known
+    write_bodies(file.stream, map(counted, chain([first], blocks)), settings)
+    count, by_return = np.sum(returns), np.sum(returns, axis=0)[1:]
+    if fields["minor"] < 4 or fields["legacy_count"]:
+        fields["legacy_count"], fields["legacy_by_return"] = count, by_return[:5]
+    fields["count"], fields["by_return"] = count, by_return
+    before, after = write_around(header, fields, file.stream.seek(0, os.SEEK_END) - start)
+    file.stream.write(after)
+    file.stream.seek(0)
+    file.stream.write(before)
+
+
+def write_bodies(stream: BinaryIO, bodies: Iterable[memoryview], settings: lazrs.LazVlr | None) -> None:
+    if settings is None:
+        stream.writelines(bodies)
+        return
+    try:
+        compressor = lazrs.ParLasZipCompressor(stream, settings)
+        for body in bodies:
+            compressor.compress_many(body)
         compressor.done()
-        body = buffer.getbuffer()[start:]
-    before, after = write_around(header, fields, len(body))
-    for part in (before, body, after):
-        file.stream.write(part)
+    except lazrs.LazrsError as error:  # which is what the stream's own errors become
+        raise FormatError(f"the compressed points could not be stored; is the disk full? ({error})") from error

@@ -11,7 +11,7 @@ from pcfix.formats.lists import Lists
 from pcfix.formats.meanings import unique_name
 from pcfix.formats.ply_binary import Columns
 from pcfix.formats.ply_header import BYTE_ORDERS, Element, Header, Property, read_header, type_name, write_header
-from pcfix.formats.ply_references import faces_of, is_index, mended, viewport, with_one_row_viewport
+from pcfix.formats.ply_references import Renumbering, faces_of, is_index, mended, viewport, with_one_row_viewport
 from pcfix.formats.typed_rows import cloud_of, typed_columns
 
 
@@ -24,16 +24,25 @@ class PlySource(Source):
 
 def read(file: Input) -> Cloud:
     header = read_header(file.stream)
-    index = next((i for i, e in enumerate(header.elements) if e.name.lower() in ("vertex", "vertices", "point")), None)
-    if index is None:
-        raise FormatError("no vertex element, so no x, y and z")
+    vertex_index(header)
     if header.encoding == "ascii":
         from pcfix.formats.ply_ascii import read_body
 
         body = read_body(file, header)
     else:
         body = [ply_binary.read_rows(file, element, BYTE_ORDERS[header.encoding]) for element in header.elements]
-    vertex = header.elements[index]
+    return cloud_from(header, body)
+
+
+def vertex_index(header: Header) -> int:
+    for index, element in enumerate(header.elements):
+        if element.name.lower() in ("vertex", "vertices", "point"):
+            return index
+    raise FormatError("no vertex element, so no x, y and z")
+
+
+def cloud_from(header: Header, body: list[Columns]) -> Cloud:
+    vertex = header.elements[index := vertex_index(header)]
     named = dict(zip(names_in(vertex), body[index], strict=True))
     cloud = cloud_of({name: rows for name, rows in named.items() if isinstance(rows, np.ndarray)}, declared(vertex))
     body[index] = [column for column in body[index] if isinstance(column, Lists)]
@@ -41,11 +50,7 @@ def read(file: Input) -> Cloud:
     faces = next((faces for pair in others if (faces := faces_of(*pair))), None)
     grid = next((grid for pair in others if (grid := viewport(*pair))), None)
     extras = [property.name for property in vertex.properties if property.count_type]
-    for element, columns in others:
-        if faces_of(element, columns):
-            extras += [f"face {property.name}" for property in element.properties if not is_index(property)]
-        else:
-            extras.append(f"the {element.name} element")
+    extras += [extra for pair in others for extra in extras_in(*pair)]
     source = PlySource(
         description=f"PLY, {header.encoding.replace('_', ' ')}",
         extensions=(".ply",),
@@ -55,8 +60,17 @@ def read(file: Input) -> Cloud:
         vertex=index,
         body=body,
     )
-    is_organised = grid and min(grid) > 1 and grid[0] * grid[1] == len(cloud)
-    return replace(cloud, faces=faces, grid=grid if is_organised else None, source=source)
+    return replace(cloud, faces=faces, grid=organised(grid, len(cloud)), source=source)
+
+
+def extras_in(element: Element, columns: Columns) -> list[str]:
+    if faces_of(element, columns):
+        return [f"face {property.name}" for property in element.properties if not is_index(property)]
+    return [f"the {element.name} element"]
+
+
+def organised(grid: tuple[int, int] | None, rows: int) -> tuple[int, int] | None:
+    return grid if grid and min(grid) > 1 and grid[0] * grid[1] == rows else None
 
 
 def write(file: Output, cloud: Cloud) -> None:
@@ -66,9 +80,7 @@ def write(file: Output, cloud: Cloud) -> None:
         if index == source.vertex:
             element, columns = vertex_rows(file, cloud, element, columns, header.encoding == "ascii")
         elif cloud.lineage is not None:
-            element, columns = mended(element, columns, cloud.renumbering())
-            if (sides := viewport(element, columns)) and sides[0] * sides[1] == source.rows:
-                columns = with_one_row_viewport(element, columns, len(cloud))
+            element, columns = carried_over(element, columns, cloud.renumbering(), len(cloud))
         elements.append((element, columns))
     write_header(file.stream, replace(header, elements=[element for element, _ in elements]))
     for element, columns in elements:
@@ -78,6 +90,14 @@ def write(file: Output, cloud: Cloud) -> None:
             write_rows(file, element, columns)
         else:
             ply_binary.write_rows(file, element, columns, BYTE_ORDERS[header.encoding])
+
+
+def carried_over(element: Element, columns: Columns, renumbering: Renumbering, rows: int) -> tuple[Element, Columns]:
+    """An element beside the vertices, now that there are so many `rows` of those."""
+    element, columns = mended(element, columns, renumbering)
+    if (sides := viewport(element, columns)) and sides[0] * sides[1] == len(renumbering):
+        columns = with_one_row_viewport(element, columns, rows)
+    return element, columns
 
 
 def vertex_rows(file: Output, cloud: Cloud, vertex: Element, lists: Columns, as_text: bool) -> tuple[Element, Columns]:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import Protocol
 
 import numpy as np
 
@@ -12,6 +13,13 @@ from pcfix.formats.ply_header import Element, Property
 INDEX_NAME = re.compile(
     r"(vertex|point)_?(ind(ex|ices))?_?\d*|vertex_?ids?|vertices|indices|corners|v\d", re.IGNORECASE
 )
+
+
+class Renumbering(Protocol):
+    """For each row of the source, its row now, or -1."""
+
+    def __len__(self) -> int: ...
+    def __getitem__(self, rows: np.ndarray, /) -> np.ndarray: ...
 
 
 def is_index(property: Property) -> bool:
@@ -34,7 +42,7 @@ def strip_triangles(strips: Lists) -> np.ndarray:
     return np.where(backwards, triangles[:, [1, 0, 2]], triangles)[(triangles >= 0).all(axis=1)]
 
 
-def mended(element: Element, columns: Columns, renumbering: np.ndarray) -> tuple[Element, Columns]:
+def mended(element: Element, columns: Columns, renumbering: Renumbering) -> tuple[Element, Columns]:
     """A face or edge goes when one of its vertices does; any other list only loses that entry."""
     columns, keep = list(columns), np.ones(element.count if columns else 0, bool)
     for index, (property, column) in enumerate(zip(element.properties, columns, strict=True)):
@@ -57,9 +65,9 @@ def mended(element: Element, columns: Columns, renumbering: np.ndarray) -> tuple
     return replace(element, count=int(keep.sum())), [column[keep] for column in columns]
 
 
-def mended_strips(strips: Lists, renumbering: np.ndarray) -> Lists:
+def mended_strips(strips: Lists, renumbering: Renumbering) -> Lists:
     """Each triangle that stays becomes a strip of its own."""
-    if (renumbering >= 0).all():
+    if (renumbering[np.arange(len(renumbering))] >= 0).all():
         return strips
     rows = []
     for row in range(len(strips)):

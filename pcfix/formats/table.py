@@ -28,7 +28,10 @@ class TableSource(Source):
 def read(file: Input) -> Cloud:
     text = Text.of(file.stream.read())
     sample = first_lines(text)
-    layout = find_layout(sample, file.extension)
+    return cloud_from(text, find_layout(sample, file.extension), sample, file.extension)
+
+
+def cloud_from(text: Text, layout: Layout, sample: list[str], extension: str) -> Cloud:
     regular = read_regular(text, layout, sample)
     if not regular and (regular := read_regular(shorter := compacted(text, layout), layout, sample)):
         text = shorter
@@ -38,7 +41,7 @@ def read(file: Input) -> Cloud:
     points = points_from(coordinates)
     source = TableSource(
         description="text table",
-        extensions=(file.extension,),
+        extensions=(extension,),
         rows=len(points),
         text=text,
         layout=layout,

@@ -39,6 +39,7 @@ class Layout:
     axes: tuple[int, ...]  # the columns of x, y and z
     least: int  # the columns that every row must have
     in_degrees: bool
+    is_part: bool = False  # of a longer file, so a line that counts rows may count some that are not here
 
 
 def find_layout(lines: list[str], extension: str) -> Layout:

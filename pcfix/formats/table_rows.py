@@ -41,7 +41,8 @@ def read_regular(text: Text, layout: Layout, sample: list[str]) -> dict[int, np.
         return None
     types = [np.int64 if is_whole else np.float64 for is_whole in whole]
     columns = regular_columns(text.data, types, spelling.separator, spelling.decimal_comma, layout.first_row - 1)
-    if not columns or (layout.count_line and count_in(sample[layout.count_line - 1]) != len(columns[0])):
+    promised = count_in(sample[layout.count_line - 1]) if layout.count_line and not layout.is_part else None
+    if not columns or promised not in (None, len(columns[0])):
         return None
     return {index: column.to_numpy(writable=index not in layout.axes) for index, column in enumerate(columns)}
 
@@ -60,7 +61,7 @@ def compacted(text: Text, layout: Layout) -> Text:
 def read_any(text: Text, layout: Layout) -> dict[int, np.ndarray]:
     rows, _, counts = sort_lines(text, layout)
     for (number, line), held in zip(counts.iter_rows(), rows_after(counts, rows["number"].to_numpy()), strict=True):
-        if held < count_in(line):
+        if held < count_in(line) and not layout.is_part:
             raise FormatError(f"cut off: line {number} promises {count_in(line)} points, but {held} follow")
     words, spelling = words_of(text, rows, layout)
     columns = {axis: numbers(spelling.plain(words[axis]), rows["number"]) for axis in layout.axes}

@@ -32,7 +32,7 @@ def typed_columns(file: Output, cloud: Cloud, declared: Mapping[str, np.dtype], 
     axes = find_axes(declared) if declared else list(AXES)
     types = [declared[axis] for axis in axes] if declared else None
     if not (as_text and types and cloud.correction is None):
-        types = axis_types(file, cloud, types)
+        types = axis_types(file, cloud if file.overview is None else file.overview, types)
     typed: Typed = {}
     for axis, values, dtype in zip(axes, cloud.points.T, types, strict=True):
         shorter = as_text and (cloud.single_precision or dtype.kind != "f")
