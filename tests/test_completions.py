@@ -8,7 +8,7 @@ import pytest
 FOLDER = Path(__file__).parents[1] / "completions"
 CASES = [
     ("pcfix den", ["denoise"]),
-    ("pcfix denoise a.ply --ma", ["--max-move"]),
+    ("pcfix denoise a.ply --max-mo", ["--max-move"]),
     ("pcfix denoise --outliers r", ["remove"]),
     ("pcfix train sur", ["surface"]),
     ("pcfix train complete --res", ["--resume"]),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from pcfix.batch.plan import Task
-from pcfix.errors import PcfixError
+from pcfix.errors import FileError, PcfixError
 from pcfix.formats import Cloud
 
 
@@ -32,3 +32,12 @@ class Outcome:
     notes: list[str] = field(default_factory=list)
     error: str | None = None
     seconds: float = 0  # reading, computing and writing; clouds that shared a batch split its time by their sizes
+
+
+def failure(task: Task, error: Exception) -> Outcome:
+    if isinstance(error, MemoryError):
+        error = PcfixError("not enough memory")
+    elif not isinstance(error, PcfixError):
+        error = PcfixError(f"unexpected {type(error).__name__}: {' '.join(str(error).split())}")
+    named = error if isinstance(error, FileError) else FileError(task.source, str(error))
+    return Outcome(task, "failed", error=str(named))

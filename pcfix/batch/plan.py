@@ -23,6 +23,9 @@ class Task:
     def size(self) -> int:
         return self.source.stat().st_size if self.source != STREAM and os.path.isfile(self.source) else 0
 
+    def output_format(self) -> str | None:
+        return None if self.target.suffix.lower() in WRITABLE else self.format
+
 
 @dataclass
 class Plan:

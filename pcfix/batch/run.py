@@ -4,13 +4,13 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pcfix import formats
 from pcfix.atomic import check_target
-from pcfix.batch.job import Job, Outcome, Product
+from pcfix.batch.job import Job, Outcome, Product, failure
 from pcfix.batch.plan import STREAM, Task
-from pcfix.errors import FileError, PcfixError
+from pcfix.errors import PcfixError
 
 LARGEST_READ_AHEAD = 128 << 20  # bytes; larger files are held one at a time
 MOST_FILES_IN_GROUP = 256
@@ -25,12 +25,8 @@ class Item:
     product: Product | None = None
 
     def fail(self, error: Exception) -> None:
-        if isinstance(error, MemoryError):
-            error = PcfixError("not enough memory")
-        elif not isinstance(error, PcfixError):
-            error = PcfixError(f"unexpected {type(error).__name__}: {' '.join(str(error).split())}")
-        named = error if isinstance(error, FileError) else FileError(self.outcome.task.source, str(error))
-        self.outcome.status, self.outcome.error, self.cloud, self.product = "failed", str(named), None, None
+        self.outcome = replace(failure(self.outcome.task, error), seconds=self.outcome.seconds)
+        self.cloud = self.product = None
 
 
 def run(tasks: Sequence[Task], job: Job, advance: Callable[[float], None]) -> Iterator[Outcome]:
@@ -81,7 +77,7 @@ def _read(task: Task) -> Item:
         if task.target != STREAM:
             check_target(task.target)
         item.cloud = formats.read(task.source, task.format if task.source == STREAM else None)
-        formats.check_writable(task.target, _output_format(task))
+        formats.check_writable(task.target, task.output_format())
     except Exception as error:
         item.fail(error)
     item.outcome.seconds += time.perf_counter() - start
@@ -112,14 +108,10 @@ def _write(item: Item) -> Outcome:
     task, start = item.outcome.task, time.perf_counter()
     try:
         if item.product:
-            notes = formats.write(task.target, item.product.cloud, _output_format(task))
+            notes = formats.write(task.target, item.product.cloud, task.output_format())
             item.outcome.notes = [*item.product.notes, *notes]
     except Exception as error:
         item.fail(error)
     item.product = None
     item.outcome.seconds += time.perf_counter() - start
     return item.outcome
-
-
-def _output_format(task: Task) -> str | None:
-    return None if task.target.suffix.lower() in formats.WRITABLE else task.format

@@ -36,6 +36,8 @@ def complete(
     model: options.Model = None,
     device: options.Device = "auto",
     threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
+    gpus: options.Gpus = None,
 ) -> None:
     """Fill in a partial scan of one object. Measured points are kept, and new ones are marked 'generated'.
 
@@ -46,7 +48,7 @@ def complete(
     pcfix complete partial/ -o predicted/ --shape-only --points 16384
     """
     from pcfix.batch.plan import Request
-    from pcfix.cli.files import process
+    from pcfix.cli.files import Spread, process
 
     if shape_only and in_place:
         raise UsageError("--shape-only leaves out the measured points, so it cannot be combined with --in-place")
@@ -59,7 +61,7 @@ def complete(
         return CompleteJob(Completer(count=points, up=up, model=model, device=device, **choices))
 
     request = Request(inputs, output, format, in_place, skip_existing, report)
-    process("complete", request, make_job, summary_lines, threads, quiet)
+    process("complete", request, make_job, summary_lines, threads, quiet, Spread(scheduler, gpus, device))
 
 
 def summary_lines(facts: dict[str, Any]) -> list[str]:

@@ -1,6 +1,7 @@
 """pcfix denoise"""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -42,6 +43,18 @@ def denoise(
     ] = None,
     device: options.Device = "auto",
     threads: options.Threads = None,
+    max_memory: Annotated[
+        str | None,
+        typer.Option(metavar="SIZE", help="Stream files that need more. Default: 3GB.", rich_help_panel=options.LARGE),
+    ] = None,
+    scratch: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FOLDER", help="For streamed files' blocks. Default: the output's.", rich_help_panel=options.LARGE
+        ),
+    ] = None,
+    scheduler: options.Scheduler = None,
+    gpus: options.Gpus = None,
 ) -> None:
     """Move noisy points onto their surface. Row order and all other fields are kept.
 
@@ -51,23 +64,25 @@ def denoise(
 
     pcfix denoise scans/ -o clean/ --skip-existing --report run.json
     """
+    from pcfix.batch.memory import Streaming, budget_for
     from pcfix.batch.plan import Request
-    from pcfix.cli.files import process
+    from pcfix.cli.files import Spread, process
+
+    budget, fate = budget_for(max_memory, is_local=scheduler is None), outliers.value
+    surface_model = options.for_workers(surface_model)
 
     def make_job() -> "Job":
-        from pcfix.batch.denoise import DenoiseJob
-        from pcfix.denoising import Denoiser
+        from pcfix.batch.denoise import DenoiseJob, Settings
 
-        denoiser = Denoiser(
-            fast=fast, noise=noise, max_move=max_move, model=model, surface_model=surface_model, device=device
-        )
-        return DenoiseJob(denoiser, outliers.value, diagnostics)
+        settings = Settings(fast, noise, max_move, model, surface_model, device)
+        return DenoiseJob(settings, fate, diagnostics, budget.batch_points)
 
     def describe(facts: dict[str, Any]) -> list[str]:
         return summary_lines(facts, outliers)
 
     request = Request(inputs, output, format, in_place, skip_existing, report)
-    process("denoise", request, make_job, describe, threads, quiet)
+    streaming = Streaming(budget, scratch, fate, diagnostics)
+    process("denoise", request, make_job, describe, threads, quiet, Spread(scheduler, gpus, device), streaming)
 
 
 LEFT_ALONE = {
@@ -92,4 +107,7 @@ def summary_lines(facts: dict[str, Any], outliers: Outliers) -> list[str]:
     lines += [f"alone    {count(key)} left alone: {why}" for key, why in LEFT_ALONE.items() if facts[key]]
     if facts["outlier"]:
         lines.append(f"outliers {count('outlier')} {OUTLIER_FATES[outliers]}")
+    if "blocks" in facts:
+        resumed = f", {facts['blocks_resumed']:,} of them from an earlier run" if facts["blocks_resumed"] else ""
+        lines.append(f"streamed in {facts['blocks']:,} block(s){resumed}")
     return lines

@@ -4,6 +4,8 @@ import os
 import time
 from collections import Counter
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,32 +13,75 @@ import typer
 
 from pcfix.atomic import check_target
 from pcfix.batch.job import Job, Outcome
-from pcfix.batch.plan import Plan, Request, Task, make_plan
+from pcfix.batch.memory import Streaming
+from pcfix.batch.plan import STREAM, Plan, Request, Task, make_plan
 from pcfix.batch.report import write_report
-from pcfix.batch.run import run
+from pcfix.batch.routing import Routes, route
+from pcfix.batch.workers import Here, Recipe, Workers
 from pcfix.cli.console import complain, progress_bar, say, show_log
-from pcfix.errors import InterruptError
+from pcfix.errors import InterruptError, UsageError
 
 Describe = Callable[[dict[str, Any]], list[str]]
 
 
+@dataclass(frozen=True)
+class Spread:
+    """Where the work is done, if not in this process."""
+
+    scheduler: str | None = None
+    gpus: int | None = None
+    device: str = "auto"
+
+    def check(self, request: Request) -> None:
+        if self.gpus and (self.scheduler is not None or self.device not in ("auto", "cuda")):
+            raise UsageError("--gpus cannot be combined with --scheduler or --device")
+        if self.scheduler == "":
+            raise UsageError("--scheduler needs an address, such as tcp://host:8786")
+        if (self.gpus or self.scheduler) and (STREAM in request.inputs or request.output == "-"):
+            raise UsageError("workers need files, so - cannot be combined with --scheduler or --gpus")
+
+    def workers(self, recipe: Recipe) -> AbstractContextManager[Workers]:
+        if self.scheduler:
+            from pcfix.batch.cluster import cluster_at
+
+            return cluster_at(self.scheduler, recipe)
+        if self.gpus:
+            from pcfix.batch.processes import gpu_names, processes_for
+
+            return processes_for(gpu_names(self.gpus), recipe)
+        return nullcontext(Here(recipe))
+
+
 def process(
-    command: str, request: Request, make_job: Callable[[], Job], describe: Describe, threads: int | None, quiet: bool
+    command: str,
+    request: Request,
+    make_job: Callable[[], Job],
+    describe: Describe,
+    threads: int | None,
+    quiet: bool,
+    spread: Spread,
+    streaming: Streaming | None = None,
 ) -> None:
-    """`describe` turns a file's facts into the lines of its summary."""
+    """`describe` turns a file's facts into the lines of its summary. Without `streaming`, every file is done whole."""
     start = time.perf_counter()
     show_log(quiet)
+    spread.check(request)
     plan = make_plan(request)
     if request.report:
         check_target(request.report)
+    if threads:
+        for variable in "POLARS_MAX_THREADS", "RAYON_NUM_THREADS":  # text tables and LAZ
+            os.environ[variable] = str(threads)
     outcomes, device = _settled_beforehand(plan, quiet), None
     try:
-        if plan.tasks:
-            _limit_threads(threads)
-            job = make_job()
-            device = job.device
-            with progress_bar(command, quiet) as advance:
-                for outcome in run(plan.tasks, job, advance):
+        routes = route(plan.tasks, streaming) if streaming else Routes(plan.tasks)
+        for outcome in routes.refused:
+            outcomes.append(outcome)
+            complain(str(outcome.error))
+        if routes.tasks:
+            with spread.workers(Recipe(make_job, threads)) as workers, progress_bar(command, quiet) as advance:
+                device = workers.device
+                for outcome in routes.run(workers, advance):
                     outcomes.append(outcome)
                     _show(outcome, describe, device, quiet)
     except KeyboardInterrupt:
@@ -45,6 +90,8 @@ def process(
     finally:
         seconds = time.perf_counter() - start
         if request.report and outcomes:
+            places = {task: place for place, task in enumerate(plan.tasks)}
+            outcomes.sort(key=lambda outcome: places.get(outcome.task, -1))  # workers finish in any order
             write_report(request.report, command, outcomes, device=device, seconds=round(seconds, 3))
     failed = [outcome for outcome in outcomes if outcome.status == "failed"]
     if not quiet and (len(outcomes) > 1 or plan.skipped):
@@ -64,15 +111,6 @@ def _settled_beforehand(plan: Plan, quiet: bool) -> list[Outcome]:
         complain(str(error))
         outcomes.append(Outcome(Task(Path(error.path), Path()), "failed", error=str(error)))
     return outcomes
-
-
-def _limit_threads(threads: int | None) -> None:
-    if threads:
-        for variable in "POLARS_MAX_THREADS", "RAYON_NUM_THREADS":  # text tables and LAZ
-            os.environ[variable] = str(threads)
-        from pcfix.kernels.devices import use_threads
-
-        use_threads(threads)
 
 
 def _show(outcome: Outcome, describe: Describe, device: str, quiet: bool) -> None:

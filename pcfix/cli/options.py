@@ -1,11 +1,19 @@
 """The options that denoise, complete and upsample share."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-FILES, MACHINE = "Folders and scripts", "Model and machine"
+FILES, MACHINE, LARGE = "Folders and scripts", "Model and machine", "Large scans and clusters"
+
+
+def for_workers(model: str | None) -> str | None:
+    """A weights file by its absolute path, because a worker starts in another folder."""
+    is_path = model and (Path(model).suffix or Path(model).name != model) and os.path.isfile(model)
+    return str(Path(model).absolute()) if model and is_path else model
+
 
 Inputs = Annotated[
     list[Path],
@@ -29,9 +37,20 @@ Report = Annotated[
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print only warnings and errors.", rich_help_panel=FILES)]
 Model = Annotated[
     str | None,
-    typer.Option(metavar="NAME|PATH", help="One of 'pcfix models', or a weights file.", rich_help_panel=MACHINE),
+    typer.Option(
+        metavar="NAME|PATH",
+        callback=for_workers,
+        help="One of 'pcfix models', or a weights file.",
+        rich_help_panel=MACHINE,
+    ),
 ]
 Device = Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.", rich_help_panel=MACHINE)]
 Threads = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="CPU threads. Default: all cores.", rich_help_panel=MACHINE)
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Spread the work over a Dask cluster.", rich_help_panel=LARGE)
+]
+Gpus = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Spread the work over N local GPUs.", rich_help_panel=LARGE)
 ]

@@ -22,6 +22,8 @@ def upsample(
     model: options.Model = None,
     device: options.Device = "auto",
     threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
+    gpus: options.Gpus = None,
 ) -> None:
     """Make a cloud denser. Measured points are kept, and new ones are marked 'generated'.
 
@@ -30,7 +32,7 @@ def upsample(
     pcfix upsample scans/ -o dense/ --factor 8
     """
     from pcfix.batch.plan import Request
-    from pcfix.cli.files import process
+    from pcfix.cli.files import Spread, process
 
     def make_job() -> "Job":
         from pcfix.batch.upsample import UpsampleJob
@@ -39,7 +41,7 @@ def upsample(
         return UpsampleJob(Upsampler(factor=factor, model=model, device=device))
 
     request = Request(inputs, output, format, in_place, skip_existing, report)
-    process("upsample", request, make_job, summary_lines, threads, quiet)
+    process("upsample", request, make_job, summary_lines, threads, quiet, Spread(scheduler, gpus, device))
 
 
 def summary_lines(facts: dict[str, Any]) -> list[str]:
