@@ -118,7 +118,8 @@ def scene_scan(soup, eye, rng, from_above=False):
     if from_above and kind < 0.8:
         return scanner.camera(np.array([0, 0, 3 * size]), np.zeros(3), size / 2, 150)[0]
     if kind < 0.9:
-        return np.concatenate([scanner.station([*eye, i * size / 9, 0, 0], rng) for i in range(rng.choice([1, 1, 3]))])
+        step = np.array([size / 9, 0, 0])
+        return np.concatenate([scanner.station(eye + i * step, rng) for i in range(rng.choice([1, 1, 3]))])
     target = direction(rng) * [0.1, 0.1, 0] * size - eye * [1, 1, 0]
     return scanner.camera(eye, target, 0.8 * np.linalg.norm(target - eye), 150)[0]
 

@@ -13,6 +13,7 @@ from pcfix.geometry.neighbourhoods import Neighbourhoods
 WHOLE_POINTS, MOST_UNSEEN_POINTS = 16_384, 1_000_000
 CONFIDENT = 0.7  # the share of the model's points, least doubtful first, that further points are put between
 FEWEST_UNSEEN = 8
+KEPT = 0.96  # of them, beside a dense scan: the rest are a scatter far from any surface
 LEAST_SEEN = 0.1  # a scan is taken to span at least this share of its shape
 
 
@@ -41,11 +42,12 @@ def fill(body: Body, shape: np.ndarray, error: np.ndarray, allowed: np.ndarray, 
 
 
 def _confidently_resized(unseen: Patch, count: int) -> Patch:
-    """The most doubtful points still show where a part may be, but more of them would only thicken the fog."""
-    confident = unseen.only(np.argsort(unseen.error, kind="stable")[: round(CONFIDENT * unseen.size)])
+    """Doubtful points still show where a part may be, but more of them would only thicken the fog."""
     if count <= unseen.size or not unseen.error.any():
         return unseen.resized(count)
-    return Patch.joined([unseen, confident.between(count - unseen.size)])
+    order = np.argsort(unseen.error, kind="stable")
+    kept, confident = (unseen.only(order[: round(share * unseen.size)]) for share in (KEPT, CONFIDENT))
+    return Patch.joined([kept, confident.between(count - kept.size)])
 
 
 def _counts(scanned: int, in_holes: int, seen: float, unseen: float, asked: int | None) -> tuple[int, int, int]:

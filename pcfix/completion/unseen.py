@@ -13,6 +13,7 @@ from pcfix.geometry.neighbourhoods import Neighbourhoods
 # Distances are in the body's radii.
 TOLERANCE = 0.035  # how far off a scanned surface the model may draw that same surface
 THINNEST = 0.008  # where it draws that surface exactly, what lies further off is the back of a thin part
+THINNEST_IF_DENSE = 0.018  # for a scan with a finer spacing than this, on which a second skin would show
 SEAM, SEAM_SPACINGS = 0.012, 1.3  # the lesser is left free beside the scan's edge
 # With smaller shares of the shape far from the scan, and of the scan on a rim, a missing piece must begin at one.
 NEARLY_WHOLE, CLOSED = 0.25, 0.09
@@ -43,7 +44,8 @@ def compare(scan: Neighbourhoods, shape: np.ndarray) -> Comparison:
     rows, place = np.unique(nearest, return_inverse=True)
     to_shape = shape[KDTree(shape).query(scan.points[rows], 1)[1][:, 0]] - scan.points[rows]
     misfit = np.abs((to_shape * scan.planes.normals[rows]).sum(1))[place]
-    behind = rise > np.minimum(THINNEST + misfit, TOLERANCE)
+    thinnest = THINNEST if np.median(scan.spacing) > THINNEST_IF_DENSE else THINNEST_IF_DENSE
+    behind = rise > np.minimum(thinnest + misfit, TOLERANCE)
     return Comparison(behind | (aside > np.maximum(np.minimum(reach, SEAM), rise)), nearest, 1 - unspanned.mean())
 
 
