@@ -2,6 +2,7 @@
 
     python benchmarks/papers.py denoise PUNET ROW... [--shapes N] [--cases 10000_1 ... lidar]
     python benchmarks/papers.py complete PCN ROW...
+    python benchmarks/papers.py noisy MESHES FOLDER
 
 A ROW is "input", or a model's name or path. Settings may follow a denoiser, as in score,climb=false,rounds=2.
 PUNET holds the PU-Net test set as meshes/, clean_COUNT/ and noisy_COUNT_PERCENT/; --shapes takes N of its shapes,
@@ -21,10 +22,11 @@ import torch
 
 import pcfix
 from pcfix.folders import walk
+from pcfix.geometry.sampling import poisson_disk
 from pcfix.kernels.farthest import farthest_points
 from pcfix.models.registry import locate
 from pcfix.models.weights import load_network, read_network, save_network
-from pcfix.training.surfaces import random_rotation, range_scan, unit_sphere
+from pcfix.training.surfaces import in_unit_sphere, random_rotation, range_scan, unit_sphere
 
 CASES = [f"{count}_{percent}" for count in (10000, 50000) for percent in (1, 2, 3)] + ["lidar"]
 
@@ -100,9 +102,22 @@ def complete(folder: Path, rows: list[str]) -> None:
         print(f"| {row} | {counts} | {' | '.join(cells)} |", flush=True)
 
 
+def write_noisy(meshes: Path, folder: Path) -> None:
+    """Data for --unsupervised: one cloud of each of 60 meshes, with 0.5 to 2% noise."""
+    rng, paths = np.random.default_rng(0), list(walk(meshes))
+    for number in rng.permutation(len(paths))[:60]:
+        mesh, count = pcfix.read(paths[number]), int(rng.choice([10_000, 30_000, 50_000]))
+        clean, _ = poisson_disk(in_unit_sphere(mesh.points), mesh.triangles(), count, rng)
+        pcfix.write(folder / f"{number}.ply", rng.normal(clean, rng.uniform(0.005, 0.02)))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     commands = parser.add_subparsers(required=True)
+    command = commands.add_parser("noisy", description=write_noisy.__doc__)
+    command.add_argument("meshes", type=Path)
+    command.add_argument("folder", type=Path)
+    command.set_defaults(run=write_noisy)
     for run in complete, denoise:
         command = commands.add_parser(run.__name__, description=run.__doc__)
         command.add_argument("folder", type=Path)

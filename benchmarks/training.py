@@ -42,17 +42,17 @@ def speed(batch: int, steps: int) -> None:
 
     def points_a_second() -> float:
         trainer.step(1e-4)
-        start = time.perf_counter()
+        start = time.process_time()
         for _ in range(steps):
             trainer.step(1e-4)
-        return steps * batch * settings.patch / (time.perf_counter() - start)
+        return steps * batch * settings.patch / (time.process_time() - start)
 
     fused = points_a_second()
     with mock.patch(
         "pcfix.models.block.edge_message", lambda own, other, edges, w: plain_message(own, other, *edges, w)
     ):
         plain = points_a_second()
-    print(f"points a second on {torch.get_num_threads()} thread(s): {fused:,.0f} fused, {plain:,.0f} plain")
+    print(f"points a CPU second, on {torch.get_num_threads()} thread(s): {fused:,.0f} fused, {plain:,.0f} plain")
     print(f"ratio {fused / plain:.1f}")
 
 
@@ -90,7 +90,7 @@ def main() -> None:
     commands = parser.add_subparsers(required=True)
     timing, making, scoring = (commands.add_parser(name) for name in ("speed", "pairs", "score"))
     timing.add_argument("--batch", type=int, default=4)
-    timing.add_argument("--steps", type=int, default=3)
+    timing.add_argument("--steps", type=int, default=1)
     timing.set_defaults(run=speed)
     making.add_argument("meshes", type=Path)
     making.add_argument("folder", type=Path)

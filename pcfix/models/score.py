@@ -16,6 +16,7 @@ from pcfix.models.pyramid import Pyramid, local_scale
 WIDTH, BLOCKS, CONVOLUTIONS = 128, 4, 4
 PATCH, COVER = 1000, 3
 STEPS, STEP_DECAY = 30, 0.95
+HEAVY_NOISE = 0.44  # moves longer than this, in local scales, earn another round: about 3% noise at 10,000 points
 NO_OUTLIER = -30.0
 PATCHES_AT_ONCE = {"cpu": 2}  # on the CPU, what stays in the cache
 POINTS_AT_ONCE = {"cpu": 256}
@@ -28,14 +29,14 @@ class ScoreNet(DenoisingNetwork):
     abilities = frozenset({Ability.ANY_POSE})
 
     def __init__(
-        self, climb: bool = True, rounds: int = 1, ensemble: int = 4, neighbourhood: int = 32, step_size: float = 0.2
+        self, climb: bool = True, rounds: int = 2, ensemble: int = 4, neighbourhood: int = 32, step_size: float = 0.09
     ) -> None:
         super().__init__(
             climb=climb, rounds=rounds, ensemble=ensemble, neighbourhood=neighbourhood, step_size=step_size
         )
         if not all(isinstance(count, int) and 0 < count <= 64 for count in (rounds, ensemble, neighbourhood)):
             raise UsageError("rounds, ensemble and neighbourhood must be whole numbers from 1 to 64")
-        self.rounds, self.ensemble, self.neighbourhood = rounds, ensemble, neighbourhood
+        self.climb, self.rounds, self.ensemble, self.neighbourhood = climb, rounds, ensemble, neighbourhood
         self.step_sizes = [step_size * STEP_DECAY**step for step in range(STEPS)] if climb else [1.0]
         self.convolutions = nn.ModuleList(DenseEdgeConv(OUT_CHANNELS if i else 1) for i in range(CONVOLUTIONS))
         self.from_features = nn.ModuleList(nn.Linear(OUT_CHANNELS, WIDTH) for _ in range(BLOCKS + 1))
@@ -71,14 +72,16 @@ class ScoreNet(DenoisingNetwork):
         return 0.2 * self.head(F.relu(h)).view(offsets.shape)
 
     def estimate(self, noisy: Pyramid, noise: Tensor | None, fast: bool) -> Estimate:
-        start = noisy.points[0]
-        clouds = [start[rows] for rows in Packed(start, noisy.levels.offsets[0]).spans()]
+        start, points = noisy.points[0], noisy.points[0].clone()
+        spans = list(Packed(start, noisy.levels.offsets[0]).spans())
         for _ in range(self.rounds):
-            clouds = [self._climb(points) for points in clouds]
-        move = torch.cat(clouds) - start
-        # No head estimates the noise, but the guards on a move need a level: the size of the moves around stands in.
-        level = gather(move.square().sum(1), noisy.around[0].rows).mean(1).sqrt()
-        return Estimate(move, level, torch.full_like(level, NO_OUTLIER))
+            for rows in spans:
+                points[rows] = self._climb(points[rows])
+            # No head estimates the noise, but the guards on a move need a level: the moves around stand in for it.
+            level = gather((points - start).square().sum(1), noisy.around[0].rows).mean(1).sqrt()
+            if self.climb:
+                spans = [rows for rows in spans if (level[rows] / noisy.scale[rows]).median() > HEAVY_NOISE]
+        return Estimate(points - start, level, torch.full_like(level, NO_OUTLIER))
 
     def _climb(self, points: Tensor) -> Tensor:
         """Each point follows the mean of its nearest points' scores."""

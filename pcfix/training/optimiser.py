@@ -4,6 +4,7 @@ from collections import defaultdict
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adamw import adamw
 
 from pcfix.kernels.devices import product_dtype
 
@@ -24,7 +25,7 @@ class Muon:
     @torch.no_grad()
     def step(self, rate: float) -> None:
         for shape, group in self.groups.items():
-            gradients = torch.stack([torch.zeros_like(m) if m.grad is None else m.grad for m in group])
+            gradients = torch.stack(list(map(_gradient, group)))
             direction = orthogonalised(gradients.lerp_(self.momenta[shape].lerp_(gradients, 1 - MOMENTUM), MOMENTUM))
             torch._foreach_mul_(group, 1 - rate * self.weight_decay)
             # 0.2 gives the update the size of Adam's, so that one learning rate serves both.
@@ -42,20 +43,35 @@ def orthogonalised(matrices: Tensor) -> Tensor:
     return (x.mT if tall else x).float().contiguous()
 
 
+class AdamW:
+    """torch's function, not its class, which imports the compiler: that takes seconds."""
+
+    def __init__(self, parameters: list[Tensor], weight_decay: float, beta: float) -> None:
+        self.parameters, self.weight_decay, self.beta = parameters, weight_decay, beta
+        self.means, self.squares = ([torch.zeros_like(parameter) for parameter in parameters] for _ in range(2))
+        self.counts = [parameter.new_zeros(()) for parameter in parameters]
+
+    @torch.no_grad()
+    def step(self, rate: float) -> None:
+        tensors = self.parameters, list(map(_gradient, self.parameters)), self.means, self.squares
+        rates = {"lr": rate, "beta1": 0.9, "beta2": self.beta, "weight_decay": self.weight_decay, "eps": 1e-8}
+        adamw(*tensors, [], self.counts, fused=True, amsgrad=False, maximize=False, **rates)  # type: ignore[arg-type]
+
+
+def _gradient(parameter: Tensor) -> Tensor:
+    return torch.zeros_like(parameter) if parameter.grad is None else parameter.grad
+
+
 class Optimiser:
     """`kind` is "muon", or "adam" for AdamW throughout."""
 
     def __init__(self, network: nn.Module, kind: str, weight_decay: float) -> None:
-        self.parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
+        self.parameters: list[Tensor] = [parameter for parameter in network.parameters() if parameter.requires_grad]
         weights = {module.weight for module in network.modules() if isinstance(module, nn.Linear) and kind == "muon"}
-        matrices: list[Tensor] = [p for p in self.parameters if p in weights and min(p.shape) >= SMALLEST_MATRIX]
+        matrices = [p for p in self.parameters if p in weights and min(p.shape) >= SMALLEST_MATRIX]
         self.muon, taken = Muon(matrices, weight_decay), set(matrices)
-        self.adam = torch.optim.AdamW(
-            [{"params": [parameter for parameter in self.parameters if parameter not in taken]}],
-            betas=(0.9, 0.98) if matrices else (0.9, 0.999),
-            weight_decay=0 if matrices else weight_decay,
-            fused=True,
-        )
+        others = [parameter for parameter in self.parameters if parameter not in taken]
+        self.adam = AdamW(others, 0, 0.98) if matrices else AdamW(others, weight_decay, 0.999)
 
     def clip(self) -> Tensor:
         """Shortens the gradient to length 1 at most, and returns the length that it had."""
@@ -63,22 +79,16 @@ class Optimiser:
 
     def step(self, rate: float) -> None:
         self.muon.step(rate)
-        self.adam.param_groups[0]["lr"] = rate
-        self.adam.step()
+        self.adam.step(rate)
         for parameter in self.parameters:
             parameter.grad = None
 
     def state(self) -> dict[str, Tensor]:
-        adam = self.adam.state_dict()["state"]
-        state = {f"adam.{index}.{name}": value for index, values in adam.items() for name, value in values.items()}
+        """The tensors themselves, not copies."""
+        adam = {"exp_avg": self.adam.means, "exp_avg_sq": self.adam.squares, "step": self.adam.counts}
+        state = {f"adam.{index}.{name}": value for name, values in adam.items() for index, value in enumerate(values)}
         return state | {f"muon.{shape}": momentum for shape, momentum in self.muon.momenta.items()}
 
     def restore(self, state: dict[str, Tensor]) -> None:
-        for shape, momentum in self.muon.momenta.items():
-            momentum.copy_(state[f"muon.{shape}"])
-        adam: dict[int, dict[str, Tensor]] = defaultdict(dict)
-        for key, value in state.items():
-            if key.startswith("adam."):
-                _, index, name = key.split(".")
-                adam[int(index)][name] = value
-        self.adam.load_state_dict(self.adam.state_dict() | {"state": adam})
+        for name, value in self.state().items():
+            value.copy_(state[name])
