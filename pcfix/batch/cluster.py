@@ -1,6 +1,8 @@
 """The workers of a dask.distributed cluster. pcfix is only its client, and listens on no port."""
 
+import ctypes
 import logging
+import platform
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +18,7 @@ CONNECT_SECONDS = 5
 ANSWER_SECONDS = 60  # a scheduler that is silent for so long is frozen, or cut off
 NO_WORKERS_SECONDS = 600  # they may be waiting in a queue, or restarting
 RECOUNT_SECONDS = 1
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # glibc's malloc.h
 
 
 @contextmanager
@@ -24,7 +27,8 @@ def cluster_at(address: str, recipe: Recipe) -> Iterator["Cluster"]:
         import distributed
     except ImportError as error:
         raise MissingExtraError("--scheduler", "'pcfix[dask]'") from error
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # what matters is raised, and told in one line
+    for name in "distributed", "distributed.client":
+        logging.getLogger(name).setLevel(logging.CRITICAL)  # what matters is raised, and told in one line
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (ValueError, TypeError) as error:
@@ -58,9 +62,9 @@ class Cluster(Elsewhere):
         if not self.count() and time.monotonic() > self.last_staffed + NO_WORKERS_SECONDS:
             raise ClusterError(f"{self.address}: the scheduler has had no workers for {NO_WORKERS_SECONDS} s")
 
-    def submit(self, call: Callable[[], Any]) -> Any:
+    def submit(self, call: Callable[..., Any]) -> Any:
         with self._connected():
-            return self.client.submit(call, pure=False)
+            return self.client.submit(_on_worker, call, pure=False)
 
     def result(self, future: Any) -> Any:
         from distributed import KilledWorker
@@ -93,3 +97,13 @@ class Cluster(Elsewhere):
             cause = " ".join(str(error).split())[:200]
             advice = "the scheduler and every worker need the same pcfix and Python as this machine"
             raise ClusterError(f"{self.address}: {type(error).__name__}: {cause}; {advice}") from error
+
+
+def _on_worker(call: Callable[..., Any]) -> Any:
+    """Dask leaves numerical libraries one thread, to run a task on each core. Here one task should have them all."""
+    from distributed import get_worker
+
+    if platform.libc_ver()[0] == "glibc":  # Dask also has it hand back all freed memory, so that each tensor faults in
+        ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 32 << 20)  # where glibc settles when left alone
+        ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 64 << 20)
+    return call(cores=get_worker().state.nthreads)

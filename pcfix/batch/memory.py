@@ -13,6 +13,7 @@ PER_BATCH_POINT, PER_POINT = 2500, 400  # bytes
 PER_FILE_BYTE = 4  # the file's records, its fields, and both again while it is written
 MOST_BLOCK_POINTS, MOST_CHUNK_BYTES = 2_000_000, 8 * MB
 HALO_ROOM = 1.3
+TYPICAL = 0.5  # of the worst case, which is a cloud too crowded for its noise
 
 
 @dataclass(frozen=True)
@@ -44,9 +45,17 @@ class Budget:
         return min(2 * self.most_points, MOST_CHUNK_BYTES)
 
     def needed(self, points: int, file_bytes: int) -> int:
-        """To denoise a file whole."""
+        """To denoise a file whole, at worst."""
         batch = min(points, self.batch_points, USUAL // 3 // PER_BATCH_POINT)
         return AT_REST + batch * PER_BATCH_POINT + points * PER_POINT + file_bytes * PER_FILE_BYTE
+
+    def excess(self, points: int, file_bytes: int) -> str | None:
+        """Why a file cannot be done whole. A bound that was asked for must hold; else what may fit is tried."""
+        share = 1 if self.ceiling == self.bound else TYPICAL
+        needed = self.needed(int(points * share), int(file_bytes * share))
+        if self.ceiling is None or needed <= self.ceiling:
+            return None
+        return f"about {points:,} points need {spelled(needed)} of memory, and the limit is {spelled(self.ceiling)}"
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,11 @@
 """Work in other processes, each of which builds the job once. They read and write the files themselves."""
 
 import os
-import threading
 import time
 from abc import abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -23,7 +23,7 @@ BUNDLE_BYTES, BUNDLES_A_WORKER = 8 << 20, 4  # small files travel together, and 
 POLL_SECONDS = 0.02
 
 _jobs: dict[str, Job] = {}  # on a worker, the job of the run that it last worked for
-_turn = threading.Lock()  # a job takes all the cores or the whole GPU, however many threads the worker has
+_lane = ThreadPoolExecutor(1)  # a job takes all the worker's cores or its GPU, and its settings belong to one thread
 
 
 class Elsewhere(Workers):
@@ -38,8 +38,8 @@ class Elsewhere(Workers):
     def count(self) -> int: ...
 
     @abstractmethod
-    def submit(self, call: Callable[[], Any]) -> Any:
-        """Gives a future."""
+    def submit(self, call: Callable[..., Any]) -> Any:
+        """Gives a future. The call may be told the worker's `cores`."""
 
     @abstractmethod
     def result(self, future: Any) -> Any:
@@ -135,15 +135,17 @@ def _bundles(errands: list[Errand], most_bytes: int) -> list[tuple[Errand, ...]]
     return [tuple(bundle) for bundle in bundles]
 
 
-def _work_on(recipe: Recipe, work: Work[Item, Result], item: Item) -> Result | Exception:
-    with _turn:
-        try:
-            if recipe.name not in _jobs:
-                _jobs.clear()
-                _jobs[recipe.name] = recipe.build()
-            return work(_jobs[recipe.name], item, lambda share: None)
-        except Exception as error:  # given back, or Dask would log a traceback for a file that is merely bad
-            return error
+def _work_on(recipe: Recipe, work: Work[Item, Result], item: Item, cores: int | None = None) -> Result | Exception:
+    def in_lane() -> Result:
+        if recipe.name not in _jobs:
+            _jobs.clear()
+            _jobs[recipe.name] = replace(recipe, threads=recipe.threads or cores).build()
+        return work(_jobs[recipe.name], item, lambda share: None)
+
+    try:
+        return _lane.submit(in_lane).result()
+    except Exception as error:  # given back, or Dask would log a traceback for a file that is merely bad
+        return error
 
 
 def _answer(job: Job, question: Callable[[Job], Result], advance: Advance) -> Result:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from pcfix.batch.job import Outcome, failure
-from pcfix.batch.memory import Budget, Streaming, spelled
+from pcfix.batch.memory import Budget, Streaming
 from pcfix.batch.plan import STREAM, Task
 from pcfix.batch.workers import Advance, ClusterError, Workers, scaled
 from pcfix.errors import PcfixError
@@ -77,8 +77,5 @@ def _chunks_if_too_large(task: Task, budget: Budget) -> Chunked | None:
 
 
 def _check_fits(points: int, size: int, budget: Budget, obstacle: str) -> None:
-    if budget.ceiling and (needed := budget.needed(points, size)) > budget.ceiling:
-        raise PcfixError(
-            f"about {points:,} points need {spelled(needed)} of memory, and the limit is {spelled(budget.ceiling)}; "
-            f"{obstacle} cannot be streamed, as LAS, LAZ, binary PLY and text tables can"
-        )
+    if excess := budget.excess(points, size):
+        raise PcfixError(f"{excess}; {obstacle} cannot be streamed, as LAS, LAZ, binary PLY and text tables can")

@@ -56,7 +56,7 @@ class Chunks(Chunked):
         line = b""
         while (piece := line + file.stream.read(self.chunk_bytes) + file.stream.readline()) != b"":
             between = []
-            while (line := file.stream.readline()) and not self._is_row(line.decode("latin-1").strip()):
+            while (line := file.stream.readline()) and not self._is_row(line.decode(errors="ignore").strip()):
                 between.append(line)
             yield b"".join([piece, *between])
 
