@@ -1,5 +1,7 @@
 """Score-based point cloud denoising (Luo and Hu, ICCV 2021), in units of each patch's own spacing."""
 
+import math
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -17,6 +19,7 @@ WIDTH, BLOCKS, CONVOLUTIONS = 128, 4, 4
 PATCH, COVER = 1000, 3
 STEPS, STEP_DECAY = 30, 0.95
 HEAVY_NOISE = 0.44  # moves longer than this, in local scales, earn another round: about 3% noise at 10,000 points
+USUAL_SCORE = 0.2  # in local scales, so that the head's own output is near 1
 NO_OUTLIER = -30.0
 PATCHES_AT_ONCE = {"cpu": 2}  # on the CPU, what stays in the cache
 POINTS_AT_ONCE = {"cpu": 256}
@@ -69,7 +72,7 @@ class ScoreNet(DenoisingNetwork):
             hidden = self.inner[block - 1](F.relu(h)).relu_()
             h = (h.view(shape) + conditions[block]).flatten(0, 1)
             h = h.addmm_(hidden, outer.T).addmm_(flat, self.from_offset[block])
-        return 0.2 * self.head(F.relu(h)).view(offsets.shape)
+        return USUAL_SCORE * self.head(F.relu(h)).view(offsets.shape)
 
     def estimate(self, noisy: Pyramid, noise: Tensor | None, fast: bool) -> Estimate:
         start, points = noisy.points[0], noisy.points[0].clone()
@@ -102,12 +105,12 @@ class ScoreNet(DenoisingNetwork):
         features, units = points.new_empty(count, OUT_CHANNELS), points.new_empty(count)
         best, ranks = torch.full((count,), size, device=points.device), torch.arange(size, device=points.device)
         while len(bare := (best == size).nonzero()[:, 0]):  # even seeds leave gaps where the cloud is dense
-            seeds = bare[
-                farthest_rows(Packed.of([points[bare]]), -(-COVER * len(bare) // PATCH) if count > size else 1)[0]
-            ]
+            wanted = math.ceil(COVER * len(bare) / PATCH) if count > size else 1
+            seeds = bare[farthest_rows(Packed.of([points[bare]]), wanted)[0]]
             for some in seeds.split(PATCHES_AT_ONCE.get(points.device.type, 32)):
                 distances = torch.cdist(points[some], points, compute_mode="donot_use_mm_for_euclid_dist")
-                patches = distances.scatter_(1, some[:, None], -1).topk(size, largest=False).indices
+                distances.scatter_(1, some[:, None], -1)  # a seed is in its patch, however many points repeat it
+                patches = distances.topk(size, largest=False).indices
                 for rows, described, unit in zip(patches, *self.describe(points[patches]), strict=True):
                     better = ranks < best[rows]
                     rows = rows[better]

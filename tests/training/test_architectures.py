@@ -3,6 +3,7 @@ import pytest
 import torch
 from training.training_data import noisy, sphere
 
+import pcfix
 from pcfix.kernels.packed import Packed
 from pcfix.kernels.smallest import smallest
 from pcfix.models.dense_edge import Largest
@@ -48,6 +49,13 @@ def test_score_moves_do_not_depend_on_unit_origin_or_the_rest_of_the_batch():
     network, points = random_score_net(climb=False), noisy(sphere(1300))
     alone, together = moves(network, points), moves(network, points * 64 + 100, sphere(7))[:1300] / 64
     assert np.median(np.abs(together - alone)) < 0.01 * np.median(np.abs(alone))
+
+
+def test_the_shipped_score_model_denoises_and_keeps_row_order():
+    clean = sphere(1500)
+    points = pcfix.denoise(noisy(clean, 0.03), model="score").points
+    assert (np.linalg.norm(points, axis=1) - 1).std() < 0.02
+    assert np.linalg.norm(points - clean, axis=1).max() < 0.2
 
 
 def test_score_patches_reach_every_point_of_an_uneven_cloud():

@@ -31,7 +31,7 @@ class ScoreRecipe(DenoisingRecipe):
     def losses(self, network: ScoreNet, batch: Sample) -> dict[str, Tensor]:
         """Each point's score is asked at two of its neighbours, drawn at random.
 
-        The paper asks an eighth of the points at all 32, which has the same expectation and teaches less a product.
+        The paper's loss covers all 32, which has the same expectation but costs 16 times as much.
         """
         noisy, flat = batch.noisy, batch.noisy.flatten(0, 1)
         truth, count = (noisy, NOISY_NEIGHBOURS) if self.settings.unsupervised else (batch.clean, CLEAN_NEIGHBOURS)
