@@ -1,3 +1,3 @@
-from pcfix.cli import main
+from pcfix.cli import launch
 
-main()
+launch()

@@ -1,5 +1,8 @@
 """The command line. Commands import what is heavy inside their bodies, so that help appears at once."""
 
+import atexit
+import gc
+import os
 import signal
 import sys
 from typing import Annotated
@@ -58,3 +61,21 @@ def main() -> None:
     except PcfixError as error:
         complain(str(error))
         sys.exit(error.exit_code)
+
+
+def launch() -> None:
+    """`main` as a process of its own. Collecting and tearing down torch's and numba's objects would take 0.5 s."""
+    code = 1
+
+    @atexit.register  # first, so that it runs after the libraries' own handlers
+    def leave() -> None:
+        for stream in sys.stdout, sys.stderr:
+            stream.flush()
+        os._exit(code)
+
+    gc.set_threshold(200_000)
+    try:
+        main()
+    except SystemExit as stop:
+        code = stop.code if isinstance(stop.code, int) else int(stop.code is not None)
+        raise

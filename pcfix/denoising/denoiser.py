@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from pcfix.denoising.crowding import look_at_subsets
-from pcfix.denoising.guards import FLAGGED, judge, shortened
+from pcfix.denoising.guards import FLAGGED, judge, reclaim_tails, shortened
 from pcfix.denoising.looks import Looks
 from pcfix.denoising.passes import Meter, Passes, Survey
 from pcfix.denoising.result import Denoised, Status
@@ -72,7 +72,8 @@ class Denoiser:
             union = Survey(survey.points + moves, again)
             self.passes.run([union], self.looks.denoise, meter)
             share = share * (union.found["outlier"] <= FLAGGED)
-            moves += shortened(union.found["move"] * share[:, None], np.minimum(reach, union.found["reach"]))[0]
+            moves += shortened(union.found["move"] * share[:, None], reach)[0]
+        reclaim_tails(survey.points, moves, survey.found["noise"], status)
         return work.result(moves, status, self.max_move)
 
 

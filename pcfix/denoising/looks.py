@@ -11,8 +11,8 @@ from pcfix.models.denoiser import DenoisingNetwork
 from pcfix.models.network import Network
 from pcfix.models.pyramid import Pyramid
 
-LONGEST_MOVE = 5  # in local scales, whatever a network says
 LONGEST_MOVE_ON_LINES = 4  # in the line's own roughness
+HARMLESS = 0.01  # of the local scale, which on a line is about 5 spacings
 
 
 @dataclass(frozen=True)
@@ -32,13 +32,15 @@ class Looks:
         )
         return {
             "move": move.nan_to_num(0, 0, 0) * unit[:, None],
-            "reach": LONGEST_MOVE * pyramid.scale * unit,
+            "scale": pyramid.scale * unit,
             "noise": level.nan_to_num(0, 0, 0) * unit,
             "outlier": outlier.sigmoid().nan_to_num_(1),
         }
 
     def first(self, pyramid: Pyramid, unit: Tensor, noise: float | None = None) -> dict[str, Tensor]:
-        on_lines = {"reach_on_lines": LONGEST_MOVE_ON_LINES * line_roughness(pyramid) * unit}
+        on_lines = {
+            "reach_on_lines": (LONGEST_MOVE_ON_LINES * line_roughness(pyramid)).maximum(HARMLESS * pyramid.scale) * unit
+        }
         return on_lines | self.classify(pyramid, unit) | self.denoise(pyramid, unit, noise)
 
 

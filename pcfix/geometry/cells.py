@@ -12,7 +12,7 @@ class Cells:
         self.points_tree = tree = KDTree(points)
         self.order, self.starts = tree.order, tree.part_starts(max(tree.depth - 2 + halvings, 0))
         self.sizes = np.diff(self.starts)
-        some = points[self._sample(15 >> halvings | 1)]
+        some = points[self.sample(15 >> halvings | 1)]
         self.centres = np.median(some, axis=1)  # medians, because any cell may hold a far stray
         self.radii = np.median(np.linalg.norm(some - self.centres[:, None], axis=2), axis=1)
         self.tree = KDTree(self.centres)
@@ -20,7 +20,8 @@ class Cells:
     def __len__(self) -> int:
         return len(self.sizes)
 
-    def _sample(self, count: int) -> np.ndarray:
+    def sample(self, count: int) -> np.ndarray:
+        """Rows from all over each cell: (cells, count)."""
         return self.order[self.starts[:-1, None] + self.sizes[:, None] * np.arange(count) // count]
 
     def rows(self, cells: np.ndarray) -> np.ndarray:
@@ -38,7 +39,7 @@ class Cells:
 
     def medians(self, values: np.ndarray) -> np.ndarray:
         """One value a point to one value a cell, from a sample."""
-        return np.median(values[self._sample(15)], axis=1)
+        return np.median(values[self.sample(15)], axis=1)
 
     def spread(self, values: np.ndarray) -> np.ndarray:
         """One value a cell to one value a point."""

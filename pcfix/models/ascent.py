@@ -55,7 +55,9 @@ class Step(nn.Module):
 
 class AscentNet(DenoisingNetwork):
     architecture = "ascent"
-    abilities = frozenset(Ability)
+    abilities = frozenset(
+        {Ability.NOISE_ESTIMATE, Ability.NOISE_HINT, Ability.OUTLIERS, Ability.FEWER_STEPS, Ability.ANY_POSE}
+    )
 
     def __init__(self, steps: int = 4) -> None:
         super().__init__(steps=steps)

@@ -20,7 +20,7 @@ def test_foliage_and_the_ground_beneath_stay():
     assert rms(result.points[~is_leaf, 2]) < 0.8 * rms(points[~is_leaf, 2])
 
 
-@pytest.mark.parametrize("count", [600, 20_000])
+@pytest.mark.parametrize("count", [250, 600, 20_000])
 def test_a_volume_with_no_surface_stays(count):
     assert (pcfix.denoise(np.random.default_rng(0).random((count, 3))).move == 0).mean() > 0.98
 
@@ -60,6 +60,14 @@ def test_a_noisy_part_is_denoised_beside_a_larger_clean_one():
     shape = sphere(4000)
     noisy = shape.noisy(1)
     assert shape.left(pcfix.denoise(np.r_[noisy, cube(8000).points + 5]).points[:4000], noisy) < 0.2
+
+
+def test_thin_noisy_limbs_are_not_taken_for_thick_noise():
+    rng = np.random.default_rng(0)
+    angle, along, limb = rng.uniform(0, 2 * np.pi, 9000), rng.uniform(-1, 1, 9000), rng.integers(3, size=9000)
+    rods = np.c_[0.07 * np.cos(angle) + limb, 0.07 * np.sin(angle), along]
+    moved = pcfix.denoise(rods + rng.normal(0, 0.03, rods.shape)).points
+    assert rms(np.hypot(moved[:, 0] - limb, moved[:, 1]) - 0.07) < 0.01
 
 
 def test_noise_of_many_spacings_is_removed():

@@ -21,7 +21,7 @@ from pcfix.training.surface.scenes import UNSURE, Scene, random_scene
 
 USES = 2  # of each scene, on average: making one costs as much as learning from it
 WINDOW = 600  # the latest scenes, from which batches are drawn
-HELD_OUT_SCENES = 96
+HELD_OUT_SCENES = 320
 CLASS_WEIGHTS = (1.0, 1.0, 1.0, 3.0)  # strays are few
 
 
