@@ -69,8 +69,8 @@ def look_at_subsets(
 def _is_drowned(survey: Survey) -> bool:
     """Whether the noise seems as large as the cloud, as it does in a small filled volume."""
     some = survey.points[:: len(survey.points) // 2000 + 1]
-    radius = np.median(np.linalg.norm(some - np.median(some, axis=0), axis=1))
-    return bool(np.median(survey.found["noise"]) > DROWNED * radius)
+    middle, most = np.quantile(np.linalg.norm(some - np.median(some, axis=0), axis=1), [0.5, 0.95])
+    return bool(np.median(survey.found["noise"]) > DROWNED * max(middle, most / 3))
 
 
 def _look_again(

@@ -12,7 +12,6 @@ from pcfix.models.network import Network
 from pcfix.models.pyramid import Pyramid
 
 LONGEST_MOVE_ON_LINES = 4  # in the line's own roughness
-HARMLESS = 0.01  # of the local scale, which on a line is about 5 spacings
 
 
 @dataclass(frozen=True)
@@ -38,9 +37,7 @@ class Looks:
         }
 
     def first(self, pyramid: Pyramid, unit: Tensor, noise: float | None = None) -> dict[str, Tensor]:
-        on_lines = {
-            "reach_on_lines": (LONGEST_MOVE_ON_LINES * line_roughness(pyramid)).maximum(HARMLESS * pyramid.scale) * unit
-        }
+        on_lines = {"reach_on_lines": LONGEST_MOVE_ON_LINES * line_roughness(pyramid) * unit}
         return on_lines | self.classify(pyramid, unit) | self.denoise(pyramid, unit, noise)
 
 

@@ -81,7 +81,8 @@ class Passes:
         torch.cuda.empty_cache()
 
     def _batches(self, surveys: Sequence[Survey]) -> Iterator[list[tuple[Survey, Tile]]]:
-        batch, size = [], 0
+        batch: list[tuple[Survey, Tile]] = []
+        size = 0
         for survey in surveys:
             for tile in cut_tiles(survey.cells or Cells(survey.points), self.batch_points, survey.wanted):
                 if batch and size + len(tile.rows) > self.batch_points:

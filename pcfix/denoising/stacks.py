@@ -6,9 +6,9 @@ import numpy as np
 
 from pcfix.geometry.kdtree import KDTree
 
-COUNTS = np.array([2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64])
+COUNTS = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64])
 # Twice the neighbours lie 1.4 times as far on a surface, and twice as far along a scan line, which is short.
-GAPS = np.where(COUNTS < 8, 2.3, 1.6)
+GAPS = np.select([COUNTS == 1, COUNTS < 8], [5, 2.3], 1.6)
 WIDEST = 0.15  # a stack's scatter over the distance to the fourth nearest stack
 MOST_TOUCHING = 30
 PROBES = 128

@@ -33,7 +33,7 @@ class KDTree:
         if not 0 < k <= len(self.order):
             raise ValueError(f"cannot find {k} neighbours among {len(self.order)} points")
         squared, rows = np.empty((len(queries), k), self.columns.dtype), np.empty((len(queries), k), np.int32)
-        queries = np.require(queries, self.columns.dtype, "CW")
+        queries = np.require(queries, self.columns.dtype, ("C", "W"))
         search(self.columns, self.order, self.boxes, self.depth, queries, squared, rows)
         return squared, rows
 

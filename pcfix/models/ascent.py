@@ -71,7 +71,7 @@ class AscentNet(DenoisingNetwork):
 
     def forward(self, noisy: Pyramid, noise: Tensor | None = None, steps: int | None = None) -> list[Estimate]:
         """One estimate after each step."""
-        pyramid, scale, memory, estimates = noisy, noisy.scale[:, None], None, []
+        pyramid, scale, memory, estimates = noisy, noisy.scale[:, None], None, list[Estimate]()
         ratio = torch.zeros_like(scale) if noise is None else (noise[:, None] / scale).clamp(max=LARGEST_HINT)
         hint = torch.cat([(ratio > 0).float(), ratio.sqrt(), ratio], 1)
         move = torch.zeros_like(noisy.points[0])

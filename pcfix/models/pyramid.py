@@ -18,7 +18,8 @@ def coarsest_levels(rows: np.ndarray) -> np.ndarray:
     mixed = (rows.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
         mixed = (mixed ^ mixed >> np.uint64(shift)) * np.uint64(factor)
-    return np.sum([mixed < np.uint64(1 << 64 - 2 * level) for level in range(1, LEVELS)], axis=0, dtype=np.uint8)
+    limits = np.array([1 << 64 - 2 * level for level in range(1, LEVELS)], np.uint64)
+    return (mixed < limits[:, None]).sum(0, dtype=np.uint8)
 
 
 @dataclass(frozen=True)

@@ -85,6 +85,17 @@ def test_stacked_frames_are_denoised(spacings):
     assert np.nanmedian(result.noise) == pytest.approx(spacings * shape.spacing, rel=0.3)
 
 
+def test_near_duplicates_do_not_hide_the_noise():
+    shape = sphere(1500)
+    twice = np.r_[shape.noisy(0.4), shape.noisy(0.4) + 1e-9]
+    assert shape.left(pcfix.denoise(twice).points, twice) < 0.2
+
+
+def test_short_scan_lines_are_not_taken_for_stacks():
+    lines = np.stack(np.meshgrid(np.arange(60.0), np.arange(40) * 45.0, [0.0]), -1).reshape(-1, 3)
+    assert rms(pcfix.denoise(lines).move) < 0.02
+
+
 @pytest.mark.parametrize("strays", [80, 400])
 def test_strays_are_found_and_not_moved(strays):
     shape = sphere(8000)

@@ -31,7 +31,7 @@ class Landscape:
                 thing = box(extent * np.where(rng.random(3) < 0.35, log_uniform(rng, 0.02, 0.3), 1.3))
                 thing[..., 2] += rng.choice([0, 0, size * rng.random()])
             else:
-                vertices, triangles = meshes[rng.integers(len(meshes))]
+                vertices, triangles = meshes[int(rng.integers(len(meshes)))]
                 thing = (
                     (in_unit_sphere(vertices @ random_rotation(rng)) + np.array([0, 0, 0.5]))[triangles] * size * 0.7
                 )
@@ -76,10 +76,10 @@ def from_the_air(rng: Generator, meshes: Sequence[Mesh]) -> tuple[np.ndarray, np
     """Several nearly vertical views stand for overlapping strips, and for the later returns of a pulse."""
     land = Landscape(rng, 55, log_uniform(rng, 0.02, 0.3))
     if rng.random() < 0.4:
-        land.build(rng.integers(1, 14), log_uniform(rng, 8, 35), meshes)
+        land.build(int(rng.integers(1, 14)), log_uniform(rng, 8, 35), meshes)
     for _ in range(rng.choice(4, p=[0.1, 0.4, 0.35, 0.15])):
         land.plant(log_uniform(rng, 0.9, 12), log_uniform(rng, 0.04, 2))
-    views = directions(rng, rng.integers(1, 6)) * rng.uniform(0.02, 0.35) + [0, 0, 1]
+    views = directions(rng, int(rng.integers(1, 6))) * rng.uniform(0.02, 0.35) + [0, 0, 1]
     return land.scan(views, 10, log_uniform(rng, 1, 1.8))
 
 
@@ -87,7 +87,7 @@ def from_the_ground(rng: Generator, meshes: Sequence[Mesh]) -> tuple[np.ndarray,
     """A room, street or garden. Some scanners' lines are much further apart than the points along them."""
     land, green = Landscape(rng, 65, rng.choice([0, log_uniform(rng, 0.01, 0.25)])), rng.random() < 0.55
     if not green or rng.random() < 0.5:
-        land.build(rng.integers(2, 9 if green else 30), log_uniform(rng, 10, 55), meshes)
+        land.build(int(rng.integers(2, 9 if green else 30)), log_uniform(rng, 10, 55), meshes)
     if green and rng.random() < 0.3:
         land.leafy.append(grass(rng, land.terrain, 40))
     if green:

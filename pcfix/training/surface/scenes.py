@@ -168,7 +168,7 @@ def stacked_frames(rng: Generator, meshes: Sequence[Mesh]) -> Scene:
 
 def _sampled(rng: Generator, meshes: Sequence[Mesh], count: int, most: int) -> tuple[np.ndarray, np.ndarray, float]:
     """A patch of a shape that has `count` points: its points, the rays of their noise, and the shape's radius."""
-    vertices, triangles = meshes[rng.integers(len(meshes))]
+    vertices, triangles = meshes[int(rng.integers(len(meshes)))]
     vertices = in_unit_sphere(vertices * np.exp(rng.normal(0, 0.15, 3)))
     normals, areas = triangle_normals(vertices, triangles)
     radius = (count / areas.sum()) ** 0.5
