@@ -74,6 +74,7 @@ def launch() -> None:
         os._exit(code)
 
     gc.set_threshold(200_000)
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # huge pages for torch's tensors: fewer page faults
     try:
         main()
     except SystemExit as stop:

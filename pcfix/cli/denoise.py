@@ -100,8 +100,10 @@ def summary_lines(facts: dict[str, Any], outliers: Outliers) -> list[str]:
     unit = facts["unit"] or "in the file's unit"
     lines = [f"points   {facts['points']:,}"]
     if facts["noise"] is not None:
+        lines.append(f"noise    {facts['noise']:.3g} ({unit})")
+    if facts["denoised"] or facts["limited"]:
         moves = (f"{name} {facts[f'move_{key}']:.3g}" for name, key in MOVES.items())
-        lines += [f"noise    {facts['noise']:.3g} ({unit})", f"moved    {', '.join(moves)}"]
+        lines.append(f"moved    {', '.join(moves)}")
     if facts["limited"]:
         lines.append(f"limited  {count('limited')} moved less far than the model wanted")
     lines += [f"alone    {count(key)} left alone: {why}" for key, why in LEFT_ALONE.items() if facts[key]]

@@ -30,6 +30,8 @@ def unresolved_rows(survey: Survey, cells: Cells) -> np.ndarray:
     if not crowded.any():
         return crowded
     region, weight = cells.near(cells.centres, WIDE_REGION_POINTS), cells.means(crowded) + 1e-9
+    if not (is_widespread := weight[region].mean(1) > LIKELY).any():
+        return np.zeros_like(crowded)
 
     def regional(values: np.ndarray) -> np.ndarray:
         return (values * weight)[region].sum(1) / weight[region].sum(1)
@@ -37,7 +39,7 @@ def unresolved_rows(survey: Survey, cells: Cells) -> np.ndarray:
     before, after = (1 / regional(_growth(points, cells)) for points in (survey.points, survey.points + found["move"]))
     noise = regional(cells.medians(found["noise"] / found["scale"]))
     clumpy, thick = (before < CLUMPY) & (noise < MODERATE), (after > FILLED) | ((after > THICK) & (noise > SATURATED))
-    return crowded & cells.spread(clumpy | thick)
+    return crowded & cells.spread((clumpy | thick) & is_widespread)
 
 
 def _growth(points: np.ndarray, cells: Cells) -> np.ndarray:

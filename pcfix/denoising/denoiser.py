@@ -74,6 +74,8 @@ class Denoiser:
             share = share * (union.found["outlier"] <= FLAGGED)
             moves += shortened(union.found["move"] * share[:, None], reach)[0]
         reclaim_tails(survey.points, moves, survey.found["noise"], status)
+        if Ability.NOISE_ESTIMATE not in self.network.abilities:  # its level serves the guards, but is no estimate
+            survey.found["noise"][:] = np.nan
         return work.result(moves, status, self.max_move)
 
 

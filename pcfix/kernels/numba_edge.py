@@ -19,7 +19,7 @@ def _arrays(*tensors: Tensor) -> list[np.ndarray]:
 
 
 def geometry(queries: Tensor, points: Tensor, rows: Tensor, scale: Tensor) -> Tensor:
-    out = torch.empty(*rows.shape, 4)
+    out = torch.from_numpy(np.empty((*rows.shape, 4), np.float32))  # NumPy asks for huge pages: fewer page faults
     _geometry(*_arrays(queries, points, rows, scale, out))
     return out
 

@@ -66,6 +66,14 @@ def test_a_folder_goes_on_after_a_bad_file_and_resumes(command):
     assert code == 0 and "1 done, 2 skipped" in err
 
 
+def test_a_model_reports_and_accepts_only_what_it_can_do(command):
+    pcfix.write("a.ply", NOISY[:600])
+    code, _, err = command("denoise a.ply -o b.ply --model score")
+    assert code == 0 and "moved" in err and "noise" not in err
+    for option in "--fast", "--noise 1", "--diagnostics", "--outliers flag":
+        assert command(f"denoise a.ply -o b.ply --model score {option}").code == 2
+
+
 def test_pipes(command, monkeypatch):
     text = "".join(f"{x} {y} {z} 7\n" for x, y, z in NOISY)
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
