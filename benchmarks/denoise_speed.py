@@ -92,7 +92,7 @@ def main() -> None:
     parser.add_argument("--baseline", type=Path)
     parser.add_argument("--cases", nargs="+", choices=["arrays", *on_files], default=[*on_files, "arrays"])
     given = parser.parse_args()
-    for case in given.cases:
+    for case in sorted(given.cases, key="arrays".__eq__):  # last, or a child would inherit its peak memory
         with tempfile.TemporaryDirectory() as folder:
             arrays(given.baseline) if case == "arrays" else on_files[case](Path(folder))
 
