@@ -1,3 +1,4 @@
+import os
 import signal
 import sys
 from typing import NamedTuple
@@ -5,6 +6,8 @@ from typing import NamedTuple
 import pytest
 
 from pcfix.cli import main
+
+os.environ.setdefault("GOMP_SPINCOUNT", "1000")  # as the command does
 
 
 class Ran(NamedTuple):

@@ -75,6 +75,8 @@ def launch() -> None:
 
     gc.set_threshold(200_000)
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # huge pages for torch's tensors: fewer page faults
+    if "OMP_WAIT_POLICY" not in os.environ:  # idle threads that spin for long make a busy machine six times slower
+        os.environ.setdefault("GOMP_SPINCOUNT", "1000")
     try:
         main()
     except SystemExit as stop:

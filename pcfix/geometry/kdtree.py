@@ -70,19 +70,29 @@ def _select(columns: np.ndarray, order: np.ndarray, axis: int, start: int, stop:
             start = end
 
 
+@jit(forceinline=True)
+def _range(values: np.ndarray, start: int, stop: int, step: int) -> tuple[float, float]:
+    low = high = values[start]
+    for i in range(start, stop, step):
+        low, high = min(low, values[np.uint64(i)]), max(high, values[np.uint64(i)])
+    return low, high
+
+
 @jit(parallel=True)
 def _build(columns: np.ndarray, order: np.ndarray, boxes: np.ndarray, depth: int) -> None:
     n = len(order)
     for level in range(depth + 1):
         for index in numba.prange(1 << level):
             part = np.int64(index)
-            start, stop, node, widest = part * n >> level, (part + 1) * n >> level, (1 << level) + part, 0
+            start, stop, node = part * n >> level, (part + 1) * n >> level, (1 << level) + part
+            widest, width = 0, 0.0
             for axis in range(3):
-                low = high = columns[axis, start]
-                for i in range(np.uint64(start), np.uint64(stop)):
-                    low, high = min(low, columns[axis, i]), max(high, columns[axis, i])
+                low, high = _range(columns[axis], start, stop, 1)
                 boxes[node, axis], boxes[node, 3 + axis] = low, high
-                if high - low > boxes[node, 3 + widest] - boxes[node, widest]:
-                    widest = axis
+                # A sample keeps one far stray from slicing the cloud thin along its axis.
+                some_low, some_high = _range(columns[axis], start + (stop - start) // 16, stop, (stop - start) // 8 + 1)
+                extent = min(high - low, 3 * (some_high - some_low))
+                if extent > width:
+                    widest, width = axis, extent
             if level < depth:
                 _select(columns, order, widest, start, stop, (2 * part + 1) * n >> (level + 1))
