@@ -1,6 +1,5 @@
 """The completion algorithm, from clouds to results."""
 
-import os
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -18,13 +17,11 @@ from pcfix.kernels.farthest import farthest_rows
 from pcfix.kernels.packed import Packed
 from pcfix.models.completer import CompletionNetwork
 from pcfix.models.network import Ability
-from pcfix.models.weights import load_network
+from pcfix.models.weights import Model, load_network
 
 BATCH_CLOUDS = {"cpu": 1, "cuda": 64, "mps": 8}  # on a CPU, one cloud already fills the cache
 LARGEST_COUNT = 50_000_000
 AXES = {sign + name: np.eye(3)[i] * (-1 if sign else 1) for i, name in enumerate("xyz") for sign in ("", "-")}
-
-Model = str | os.PathLike[str] | None
 
 
 class Completer:

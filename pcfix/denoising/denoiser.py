@@ -1,7 +1,6 @@
 """The denoising algorithm, from clouds to results."""
 
 import math
-import os
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -18,9 +17,7 @@ from pcfix.formats import Cloud
 from pcfix.kernels.devices import choose_device
 from pcfix.models.denoiser import DenoisingNetwork
 from pcfix.models.network import Ability
-from pcfix.models.weights import load_network
-
-Model = str | os.PathLike[str] | None
+from pcfix.models.weights import Model, load_network
 
 
 class Denoiser:
@@ -73,7 +70,7 @@ class Denoiser:
             self.passes.run([union], self.looks.denoise, meter)
             share = share * (union.found["outlier"] <= FLAGGED)
             moves += shortened(union.found["move"] * share[:, None], reach)[0]
-        reclaim_tails(survey.points, moves, survey.found["noise"], status)
+        reclaim_tails(survey.points, moves, survey.found["noise"], status, work.marked)
         if Ability.NOISE_ESTIMATE not in self.network.abilities:  # its level serves the guards, but is no estimate
             survey.found["noise"][:] = np.nan
         return work.result(moves, status, self.max_move)

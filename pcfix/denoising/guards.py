@@ -76,9 +76,13 @@ def _believed_noise(noise: np.ndarray, on_surface: np.ndarray, cells: Cells) -> 
     return cells.spread(np.maximum(regional, usual))
 
 
-def reclaim_tails(points: np.ndarray, moves: np.ndarray, noise: np.ndarray, status: np.ndarray) -> None:
+def reclaim_tails(
+    points: np.ndarray, moves: np.ndarray, noise: np.ndarray, status: np.ndarray, marked: np.ndarray | None
+) -> None:
     """Moves onto the denoised surface those outliers that its own noise explains, and takes their flag away."""
     flagged, good = np.flatnonzero(status == Status.OUTLIER), np.flatnonzero(status == Status.DENOISED)
+    if marked is not None:  # what the file marks as foliage stays
+        flagged = flagged[marked[flagged] < FADE_BY_RETURNS[1]]
     if not len(flagged) or len(good) < 4:
         return
     surface = points[good] + moves[good]

@@ -16,6 +16,8 @@ from pcfix.models.registry import locate
 
 FORMAT_VERSION = 1
 
+Model = str | os.PathLike[str] | None  # a name, a path, or None for the task's default
+
 
 def save_network(network: Network, path: str | os.PathLike[str]) -> None:
     metadata = {
@@ -55,7 +57,7 @@ def read_network(path: Path) -> Network:
     return network
 
 
-def load_network(model: str | os.PathLike[str] | None, task: str, device: torch.device) -> Network:
+def load_network(model: Model, task: str, device: torch.device) -> Network:
     """A name, a path or the task's default, ready for inference. Calls share the network until its file changes."""
     path = locate(model, task)
     network = _ready(path.resolve(), path.stat().st_mtime_ns, device)
