@@ -1,8 +1,13 @@
 """numba's compiler, with a disk cache wherever one can be written, and a word to the user while it works."""
 
+import functools
+import inspect
 import logging
+import sys
 import threading
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -15,12 +20,30 @@ def jit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     """`numba.njit`, cached and free of the interpreter lock."""
 
     def decorate(function: Callable[..., Any]) -> Any:
+        # numba notices changes only to a kernel's own file, but compiles in what it calls. The name picks the cache.
+        if borrowed := _borrowed_code(function.__module__):
+            function.__qualname__ += f"_{zlib.crc32(borrowed):08x}"
         try:
             return numba.njit(function, cache=True, nogil=True, **options)
         except RuntimeError:  # neither the package's folder nor the user's cache is writable
             return numba.njit(function, nogil=True, **options)
 
     return decorate
+
+
+@functools.cache
+def _borrowed_code(name: str) -> bytes:
+    """The source of our other numba modules that a module imports from, however indirectly."""
+    values = vars(sys.modules[name]).values()
+    homes = {
+        value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", None) or "" for value in values
+    }
+    modules = [sys.modules[home] for home in sorted(homes - {name, __name__}) if home.startswith("pcfix.")]
+    return b"".join(
+        Path(inspect.getfile(module)).read_bytes() + _borrowed_code(module.__name__)
+        for module in modules
+        if {"numba", "jit"} & vars(module).keys()
+    )
 
 
 class _Announcer(event.Listener):

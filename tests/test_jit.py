@@ -1,0 +1,18 @@
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pcfix
+
+
+def test_a_kernel_is_compiled_again_when_one_that_it_calls_changes(tmp_path):
+    (package := tmp_path / "pcfix").mkdir()
+    shutil.copy(Path(pcfix.__file__).with_name("jit.py"), package)
+    (package / "__init__.py").touch()
+    kernel = "from pcfix.jit import jit\n{}\n@jit()\ndef {}():\n    return {}\n"
+    (package / "outer.py").write_text(kernel.format("from pcfix.inner import inner", "outer", "inner()"))
+    for answer in "1", "22":
+        (package / "inner.py").write_text(kernel.format("", "inner", answer))
+        line = [sys.executable, "-c", "from pcfix.outer import outer; print(outer())"]
+        assert subprocess.run(line, cwd=tmp_path, capture_output=True, text=True).stdout.strip() == answer
