@@ -12,12 +12,11 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from timing import best, command
 
 import pcfix
 
@@ -29,20 +28,6 @@ PCFIX = [sys.executable, "-m", "pcfix"]
 
 def scan(count: int, seed: int = 0) -> np.ndarray:
     return cube(count, seed).noisy(1).astype(np.float32)
-
-
-def best(runs: dict[str, Callable[[], object]], repeats: int) -> dict[str, float]:
-    seconds = dict.fromkeys(runs, np.inf)
-    for _ in range(repeats):
-        for name, run in runs.items():
-            start = time.perf_counter()
-            run()
-            seconds[name] = min(seconds[name], time.perf_counter() - start)
-    return seconds
-
-
-def command(*line: object) -> Callable[[], object]:
-    return partial(subprocess.run, list(map(str, line)), check=True, capture_output=True)
 
 
 def arrays(baseline: Path | None) -> None:

@@ -10,6 +10,7 @@ from pcfix.models.surface import Kind
 FEWEST_IN_SUBSET = 500
 REGION_POINTS = 1000
 WIDE_REGION_POINTS = 20_000
+SHARING = 8  # neighbouring cells that have one wide region
 LIKELY = 0.4
 DROWNED = 0.135  # noise over the cloud's radius
 CLUMPY, THICK, FILLED = 2.7, 2.12, 2.55  # dimensions: 2 is a surface, and 3 a volume
@@ -29,7 +30,7 @@ def unresolved_rows(survey: Survey, cells: Cells) -> np.ndarray:
     crowded, found = crowded_rows(cells, survey.found["kinds"]), survey.found
     if not crowded.any():
         return crowded
-    region, weight = cells.near(cells.centres, WIDE_REGION_POINTS), cells.means(crowded) + 1e-9
+    region, weight = cells.near(cells.centres[::SHARING], WIDE_REGION_POINTS), cells.means(crowded) + 1e-9
     if not (is_widespread := weight[region].mean(1) > LIKELY).any():
         return np.zeros_like(crowded)
 
@@ -39,7 +40,7 @@ def unresolved_rows(survey: Survey, cells: Cells) -> np.ndarray:
     before, after = (1 / regional(_growth(points, cells)) for points in (survey.points, survey.points + found["move"]))
     noise = regional(cells.medians(found["noise"] / found["scale"]))
     clumpy, thick = (before < CLUMPY) & (noise < MODERATE), (after > FILLED) | ((after > THICK) & (noise > SATURATED))
-    return crowded & cells.spread((clumpy | thick) & is_widespread)
+    return crowded & cells.spread(((clumpy | thick) & is_widespread).repeat(SHARING)[: len(cells)])
 
 
 def _growth(points: np.ndarray, cells: Cells) -> np.ndarray:

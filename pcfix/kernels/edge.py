@@ -35,7 +35,7 @@ def plain_message(own: Tensor, other: Tensor, rows: Tensor, geometry: Tensor, we
 def edge_message(own: Tensor, other: Tensor, edges: Edges, weights: Tensor) -> Tensor:
     """The mean over neighbours j of relu(own_i + other_j + g_ij W) * (g_ij U + u).
 
-    own: (N, C); other: (M, C); weights: (9, C) float32, W, U and u stacked. C is a power of two.
+    own: (N, C); other: (M, C); weights: (9, C) float32, W, U and u stacked. C is a power of two from 16 up.
     """
     backend = backend_of(own.device)
     if backend is Backend.NUMBA:

@@ -8,8 +8,10 @@ import torch
 from torch import Tensor
 
 from pcfix.jit import jit
+from pcfix.kernels.simd import LANES, add, add_product, at_least, load, multiply, splat, store
 
 LONGEST = 4
+RUN = 64  # points that a thread takes at a time
 _ZERO = np.float32(0)
 Edge = tuple[int, float, float, float, float]
 
@@ -25,6 +27,7 @@ def geometry(queries: Tensor, points: Tensor, rows: Tensor, scale: Tensor) -> Te
 
 
 def forward(own: Tensor, other: Tensor, rows: Tensor, geometry: Tensor, weights: Tensor) -> Tensor:
+    assert own.shape[1] % LANES == 0
     out = torch.empty(own.shape)
     _forward(*_arrays(own, other, rows, geometry, weights), out.numpy())
     return out.to(own.dtype)
@@ -69,22 +72,41 @@ def _message_and_gate(own: float, other: np.ndarray, edge: Edge, w: np.ndarray, 
     return message, w[8, c] + x * w[4, c] + y * w[5, c] + z * w[6, c] + r * w[7, c]
 
 
-@jit(parallel=True, fastmath=True)
+@jit(parallel=True)
 def _forward(
     own: np.ndarray, other: np.ndarray, rows: np.ndarray, g: np.ndarray, w: np.ndarray, out: np.ndarray
 ) -> None:
-    share = np.float32(1 / rows.shape[1])
-    for i in numba.prange(len(own)):
-        for c in range(own.shape[1]):
-            out[i, c] = 0
-        for k in range(0, rows.shape[1] - 1, 2):  # two edges share each load of the weights
-            first, second = _edge(rows, g, i, k), _edge(rows, g, i, k + 1)
-            for c in range(own.shape[1]):
-                message, gate = _message_and_gate(own[i, c], other, first, w, c)
-                next_message, next_gate = _message_and_gate(own[i, c], other, second, w, c)
-                out[i, c] += message * gate + next_message * next_gate
-        for c in range(own.shape[1]):
-            out[i, c] *= share
+    for run in numba.prange((len(own) + RUN - 1) // RUN):
+        start, stop = run * RUN, (run + 1) * RUN
+        messages(own[start:stop], other, rows[start:stop], g[start:stop], w, out[start:stop])
+
+
+@jit()
+def messages(
+    own: np.ndarray, other: np.ndarray, rows: np.ndarray, g: np.ndarray, w: np.ndarray, out: np.ndarray
+) -> None:
+    """`out` may be `own`. The gate is linear, so its weights meet sums over the edges and stay out of the loop."""
+    count, width = rows.shape[1], own.shape[1]
+    zero, share = splat(_ZERO, LANES), splat(np.float32(1 / count), LANES)
+    for i in range(np.uint64(len(own))):
+        for c in range(0, width, LANES):
+            wx, wy = load(w, c, LANES), load(w, width + c, LANES)
+            wz, wr = load(w, 2 * width + c, LANES), load(w, 3 * width + c, LANES)
+            mine = load(own, np.int64(i) * width + c, LANES)
+            by_x = by_y = by_z = by_r = total = zero
+            for k in range(np.uint64(count)):
+                x, y = splat(g[i, k, 0], LANES), splat(g[i, k, 1], LANES)
+                z, r = splat(g[i, k, 2], LANES), splat(g[i, k, 3], LANES)
+                theirs = load(other, rows[i, k] * width + c, LANES)
+                # Two short chains of sums overlap better than one long one.
+                first, second = add_product(mine, x, wx), add_product(theirs, z, wz)
+                message = at_least(add(add_product(first, y, wy), add_product(second, r, wr)), zero)
+                by_x, by_y = add_product(by_x, message, x), add_product(by_y, message, y)
+                by_z, by_r, total = add_product(by_z, message, z), add_product(by_r, message, r), add(total, message)
+            total, place = multiply(total, load(w, 8 * width + c, LANES)), 4 * width + c
+            for sums in by_x, by_y, by_z, by_r:
+                total, place = add_product(total, sums, load(w, place, LANES)), place + width
+            store(out, np.int64(i) * width + c, multiply(total, share))
 
 
 @jit(parallel=True, fastmath=True)

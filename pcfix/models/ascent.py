@@ -9,11 +9,13 @@ from torch import Tensor, nn
 from pcfix.kernels.devices import product_dtype
 from pcfix.models.block import Block
 from pcfix.models.denoiser import DenoisingNetwork, Estimate
+from pcfix.models.linear import Linear
 from pcfix.models.network import Ability
 from pcfix.models.pyramid import Pyramid
 
 WIDTHS = (64, 128, 128, 128)
 FAST_STEPS = 2
+LONG_STEPS = 2  # later steps keep the coarse levels' neighbours, which costs 0.1% of the accuracy
 LARGEST_HINT = 2  # in local scales; the activations explode beyond about 5
 OUTLIER_PRIOR = -5  # added to the head's output, so that an untrained head flags nothing
 
@@ -25,7 +27,7 @@ class Step(nn.Module):
         super().__init__()
         self.embed = nn.Linear(8, WIDTHS[0], bias=False)
         self.encode = nn.ModuleList(nn.ModuleList(Block(width) for _ in range(2)) for width in WIDTHS)
-        self.down = nn.ModuleList(nn.Linear(fine, coarse, bias=False) for fine, coarse in pairwise(WIDTHS))
+        self.down = nn.ModuleList(Linear(fine, coarse, bias=False) for fine, coarse in pairwise(WIDTHS))
         self.up = nn.ModuleList(Block(fine, coarse) for fine, coarse in pairwise(WIDTHS))
         self.decode = nn.ModuleList(
             nn.ModuleList(Block(width) for _ in range(count)) for width, count in zip(WIDTHS, (2, 1, 1), strict=False)
@@ -65,9 +67,13 @@ class AscentNet(DenoisingNetwork):
 
     def ready_for(self, device: torch.device) -> None:
         super().ready_for(device)
+        if device.type != "cpu":
+            self.multiply_in(product_dtype(device))
+
+    def multiply_in(self, dtype: torch.dtype) -> None:
         for module in self.modules():
             if isinstance(module, nn.Linear):
-                module.to(product_dtype(device))
+                module.to(dtype)
 
     def forward(self, noisy: Pyramid, noise: Tensor | None = None, steps: int | None = None) -> list[Estimate]:
         """One estimate after each step."""
@@ -77,7 +83,8 @@ class AscentNet(DenoisingNetwork):
         move = torch.zeros_like(noisy.points[0])
         for step in list(self.steps)[:steps]:
             if estimates:
-                pyramid = Pyramid(noisy.points[0] + move, noisy.levels, noisy.scale)
+                earlier = pyramid if len(estimates) >= LONG_STEPS else None
+                pyramid = Pyramid(noisy.points[0] + move, noisy.levels, noisy.scale, earlier)
             back = -move.detach() / scale
             inputs = F.pad(torch.cat([back, back.norm(dim=1, keepdim=True), hint], 1), (0, 1), value=1.0)
             out, memory = step(pyramid, inputs, memory)

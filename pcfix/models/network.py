@@ -8,6 +8,7 @@ import torch
 from torch import nn
 
 from pcfix.errors import UsageError
+from pcfix.models.linear import Linear
 
 # The name in a weights file, and the class. Only the one in use is imported.
 ARCHITECTURES = {
@@ -56,6 +57,9 @@ class Network(nn.Module):
     def ready_for(self, device: torch.device) -> None:
         """Prepares for inference."""
         self.to(device).eval().requires_grad_(False)
+        for module in self.modules():
+            if isinstance(module, Linear):
+                module.pack()
 
 
 def network_class(architecture: str) -> type[Network]:

@@ -12,6 +12,7 @@ from pcfix.kernels.neighbours import neighbours
 from pcfix.kernels.packed import Packed, gather
 from pcfix.models.denoiser import DenoisingNetwork, Estimate
 from pcfix.models.dense_edge import NEIGHBOURS, OUT_CHANNELS, DenseEdgeConv
+from pcfix.models.linear import Linear
 from pcfix.models.network import Ability
 from pcfix.models.pyramid import Pyramid, local_scale
 
@@ -44,8 +45,8 @@ class ScoreNet(DenoisingNetwork):
         self.convolutions = nn.ModuleList(DenseEdgeConv(OUT_CHANNELS if i else 1) for i in range(CONVOLUTIONS))
         self.from_features = nn.ModuleList(nn.Linear(OUT_CHANNELS, WIDTH) for _ in range(BLOCKS + 1))
         self.from_offset = nn.Parameter(0.3 * torch.randn(BLOCKS + 1, 3, WIDTH))
-        self.inner = nn.ModuleList(nn.Linear(WIDTH, WIDTH) for _ in range(BLOCKS))
-        self.outer = nn.ModuleList(nn.Linear(WIDTH, WIDTH, bias=False) for _ in range(BLOCKS))
+        self.inner = nn.ModuleList(Linear(WIDTH, WIDTH) for _ in range(BLOCKS))
+        self.outer = nn.ModuleList(Linear(WIDTH, WIDTH, bias=False) for _ in range(BLOCKS))
         self.head = nn.Linear(WIDTH, 3)
         nn.init.zeros_(self.head.weight)
         nn.init.zeros_(self.head.bias)
@@ -68,10 +69,11 @@ class ScoreNet(DenoisingNetwork):
         """The way to the surface from `offsets` (N, k, 3) away from each point: (N, k, 3)."""
         flat, shape = offsets.flatten(0, 1), (*offsets.shape[:2], WIDTH)
         h = (flat @ self.from_offset[0]).view(shape).add_(conditions[0]).flatten(0, 1)
-        for block, outer in enumerate(self.outer.parameters(), 1):
-            hidden = self.inner[block - 1](F.relu(h)).relu_()
-            h = (h.view(shape) + conditions[block]).flatten(0, 1)
-            h = h.addmm_(hidden, outer.T).addmm_(flat, self.from_offset[block])
+        for block, (inner, outer) in enumerate(zip(self.inner, self.outer, strict=True), 1):
+            assert isinstance(inner, Linear) and isinstance(outer, Linear)
+            hidden = inner.relu(F.relu(h))
+            h = outer.onto((h.view(shape) + conditions[block]).flatten(0, 1), hidden)
+            h = h.addmm_(flat, self.from_offset[block])
         return USUAL_SCORE * self.head(F.relu(h)).view(offsets.shape)
 
     def estimate(self, noisy: Pyramid, noise: Tensor | None, fast: bool) -> Estimate:

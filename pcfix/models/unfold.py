@@ -11,6 +11,7 @@ from pcfix.kernels.devices import product_dtype
 from pcfix.kernels.neighbours import neighbours
 from pcfix.kernels.packed import Packed, gather
 from pcfix.models.completer import CompletionNetwork, Shape
+from pcfix.models.linear import Linear
 from pcfix.models.network import Ability
 from pcfix.models.own_frame import own_frame
 
@@ -25,6 +26,8 @@ class Unfolded(NamedTuple):
 
 
 def normalise(h: Tensor) -> Tensor:
+    if h.is_cpu and h.dtype == torch.float32:  # there `rms_norm` makes three times the passes
+        return h * (h.norm(dim=-1, keepdim=True).square() / WIDTH + 1e-5).rsqrt()
     with torch.autocast(h.device.type, enabled=False):
         return F.rms_norm(h, (WIDTH,), eps=1e-5)
 
@@ -34,7 +37,7 @@ class Place(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.project = nn.Sequential(nn.Linear(40, WIDTH), nn.GELU(), nn.Linear(WIDTH, WIDTH, bias=False))
+        self.project = nn.Sequential(Linear(40, WIDTH), nn.GELU(), Linear(WIDTH, WIDTH, bias=False))
 
     def forward(self, points: Tensor) -> Tensor:
         octaves = torch.arange(6, device=points.device)
@@ -48,16 +51,16 @@ class Layer(nn.Module):
         """Tokens before `first_answer` are attended to, but not passed on."""
         super().__init__()
         self.first_answer = first_answer
-        self.qkv, self.mix = nn.Linear(WIDTH, 3 * WIDTH, bias=False), nn.Linear(WIDTH, WIDTH, bias=False)
-        self.grow, self.shrink = nn.Linear(WIDTH, 4 * WIDTH, bias=False), nn.Linear(4 * WIDTH, WIDTH, bias=False)
+        self.qkv, self.mix = Linear(WIDTH, 3 * WIDTH, bias=False), Linear(WIDTH, WIDTH, bias=False)
+        self.grow, self.shrink = Linear(WIDTH, 4 * WIDTH, bias=False), Linear(4 * WIDTH, WIDTH, bias=False)
         self.mix.weight.data.mul_(0.3)
         self.shrink.weight.data.mul_(0.3)
 
     def forward(self, h: Tensor) -> Tensor:
         q, k, v = self.qkv(normalise(h)).unflatten(-1, (3, -1, HEAD_WIDTH)).permute(2, 0, 3, 1, 4)
         attended = F.scaled_dot_product_attention(q[:, :, self.first_answer :], k, v)
-        h = h[:, self.first_answer :] + self.mix(attended.transpose(1, 2).flatten(2))
-        return h + self.shrink(F.gelu(self.grow(normalise(h))))
+        h = self.mix.onto(h[:, self.first_answer :], attended.transpose(1, 2).flatten(2))
+        return self.shrink.onto(h, self.grow.gelu(normalise(h)))
 
 
 class UnfoldNet(CompletionNetwork):
@@ -67,18 +70,16 @@ class UnfoldNet(CompletionNetwork):
 
     def __init__(self) -> None:
         super().__init__()
-        self.patch = nn.Sequential(nn.Linear(3, 64), nn.ReLU(), nn.Linear(64, 64, bias=False))
-        self.embed, self.place_patch, self.place_seed = nn.Linear(64, WIDTH), Place(), Place()
+        self.patch = nn.Sequential(Linear(3, 64), nn.ReLU(), Linear(64, 64, bias=False))
+        self.embed, self.place_patch, self.place_seed = Linear(64, WIDTH), Place(), Place()
         self.upright = nn.Parameter(torch.randn(WIDTH) * 0.2)
         self.queries = nn.Parameter(torch.randn(TOKENS, WIDTH) * 0.5)
         self.encode = nn.Sequential(*(Layer() for _ in range(3)))
         self.propose = nn.Sequential(*(Layer() for _ in range(4)))
         self.refine = nn.Sequential(*(Layer() for _ in range(4)), Layer(first_answer=TOKENS))
-        self.seed, self.shift = nn.Linear(WIDTH, 3), nn.Linear(WIDTH, 3)
-        self.code, self.spread = nn.Linear(WIDTH, 128), nn.Linear(2, 128, bias=False)
-        self.unfold = nn.Sequential(
-            nn.GELU(), nn.Linear(128, 128, bias=False), nn.GELU(), nn.Linear(128, 8, bias=False)
-        )
+        self.seed, self.shift = Linear(WIDTH, 3), Linear(WIDTH, 3)
+        self.code, self.spread = Linear(WIDTH, 128), Linear(2, 128, bias=False)
+        self.unfold = nn.Sequential(nn.GELU(), Linear(128, 128, bias=False), nn.GELU(), Linear(128, 8, bias=False))
 
     def forward(self, points: Tensor, up_known: Tensor, count: int = 4096) -> Unfolded:
         """points: (B, 512, 3) in farthest-point order and in their own frame. `count` is rounded up to whole seeds."""

@@ -6,8 +6,7 @@ from shapes import cube, rms, sphere
 
 import pcfix
 from pcfix.denoising import passes
-from pcfix.kernels import backends, edge, neighbours
-from pcfix.models import ascent
+from pcfix.kernels import backends, edge, neighbours, simd
 from pcfix.models.registry import locate
 
 SHAPE = cube(6000)
@@ -66,15 +65,19 @@ def test_plain_torch_gives_the_same_result(plain, monkeypatch):
     assert rms(pcfix.denoise(NOISY, device="cpu").points - plain.points) < 0.02 * SHAPE.spacing
 
 
-def test_bfloat16_is_as_accurate(monkeypatch, tmp_path):
-    errors, small = [], cube(1500)
-    for dtype in torch.float32, torch.bfloat16:
-        monkeypatch.setattr(ascent, "product_dtype", lambda device, dtype=dtype: dtype)
-        (path := tmp_path / str(dtype)).write_bytes(locate(None, "denoise").read_bytes())
-        denoiser = pcfix.Denoiser(model=path, device="cpu")
-        assert denoiser.network.steps[0].embed.weight.dtype == dtype
-        errors.append(rms(small.distance(denoiser.denoise_all([small.noisy(0.4)])[0].points)))
-    assert errors[1] == pytest.approx(errors[0], rel=0.03)
+def test_every_kind_of_product_is_as_accurate(monkeypatch, tmp_path):
+    small, floats = cube(1500), tmp_path / "a copy, so that it is loaded afresh"
+    floats.write_bytes(locate(None, "denoise").read_bytes())
+
+    def error(denoiser):
+        return rms(small.distance(denoiser.denoise_all([small.noisy(0.4)])[0].points))
+
+    usual = error(pcfix.Denoiser(device="cpu"))
+    monkeypatch.setattr(simd, "HAS_PAIR_PRODUCTS", False)
+    denoiser = pcfix.Denoiser(model=floats, device="cpu")
+    assert error(denoiser) == pytest.approx(usual, rel=0.01)
+    denoiser.network.multiply_in(torch.bfloat16)
+    assert error(denoiser) == pytest.approx(usual, rel=0.03)
 
 
 def test_running_out_of_memory_shrinks_the_batch(monkeypatch):
