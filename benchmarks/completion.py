@@ -8,15 +8,13 @@ DATA holds pcn/ and redwood/, each with partial/ and complete/, and also meshes/
 """
 
 import argparse
-import json
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 from scipy.spatial.transform import Rotation
+from timing import best, command
 
 import pcfix
 from pcfix.completion.subject import find_subject
@@ -130,13 +128,15 @@ def speed(arguments, rng):
         directions[:, 2] = np.abs(directions[:, 2])
         directions /= np.linalg.norm(directions, axis=1, keepdims=True)
         pcfix.write(folder / "million.ply", (directions * [1, 0.7, 0.5] * (1 + 0.1 * np.sin(5 * directions[:, :1]))))
-        for source in arguments.data / "pcn/partial", folder / "million.ply":
-            line = ["complete", source, "-o", f"{folder}/out/", "--report", folder / "run.json", "--quiet"]
-            start = time.perf_counter()
-            subprocess.run([sys.executable, "-m", "pcfix", *line], check=True)
-            seconds, files = time.perf_counter() - start, json.loads((folder / "run.json").read_text())["files"]
-            each = np.median([file["seconds"] for file in files])
-            print(f"{source.name}: {seconds:.2f} s for the command, {each:.3f} s for the median of {len(files)} files")
+        files = sorted((arguments.data / "pcn/partial").rglob("*.ply"))
+        sources = {"one": files[0], "all": arguments.data / "pcn/partial", "million": folder / "million.ply"}
+        line = [sys.executable, "-m", "pcfix", "complete", "-o", f"{folder}/out/", "--quiet"]
+        one, whole, million = best({name: command(*line, path) for name, path in sources.items()}, 3).values()
+        print(
+            f"one file {one:.2f} s; {len(files)} files {whole:.2f} s, or {(whole - one) / (len(files) - 1):.3f} s",
+            end=" ",
+        )
+        print(f"for each further one; a million points {million:.2f} s")
 
 
 def main():

@@ -7,6 +7,7 @@ from pcfix.completion import Completed, Completer
 from pcfix.errors import PcfixError
 from pcfix.formats import Cloud
 from pcfix.kernels.devices import describe
+from pcfix.kernels.threads import thread_count
 
 POINTS_IN_SCAN = 16_384  # a guess, for gathering enough files to fill the device
 
@@ -14,7 +15,7 @@ POINTS_IN_SCAN = 16_384  # a guess, for gathering enough files to fill the devic
 class CompleteJob:
     def __init__(self, completer: Completer) -> None:
         self.completer, self.device = completer, describe(completer.network.device)
-        self.group_points = completer.batch_clouds * POINTS_IN_SCAN
+        self.group_points = completer.batch_clouds * thread_count() * POINTS_IN_SCAN
 
     def __call__(self, clouds: Sequence[Cloud], advance: Callable[[float], None]) -> list[Product | PcfixError]:
         results = self.completer.complete_all(clouds, advance)

@@ -22,7 +22,8 @@ TIE_BREAK = 1e-4
 @dataclass(frozen=True)
 class Body:
     pose: Pose
-    rows: np.ndarray  # (n,) of the points that it was made from, in random order
+    source: np.ndarray  # (N, 3) the points that it was made from, in their own frame
+    rows: np.ndarray  # (n,) of those, in random order
     near: Neighbourhoods  # of those rows, in the pose's frame
     even: np.ndarray  # up to 1,024 places in `rows`, in farthest-point order
     sampled: float  # the share of the points that was looked at
@@ -38,23 +39,23 @@ class Body:
         local = pose.enter(points[sample]) + TIE_BREAK * (rng.random((len(sample), 3), np.float32) - 0.5)
         near = Neighbourhoods.of(local, NEIGHBOURS)
         kept = np.flatnonzero(~_lonely(near))
-        even = _evenly(local[kept])
+        even = evenly(local[kept][:SKETCH_POINTS], EVEN_POINTS)
         if (clumps := _in_far_clumps(local[kept], even)).any():
             kept = kept[~clumps]
-            even = _evenly(local[kept])
+            even = evenly(local[kept][:SKETCH_POINTS], EVEN_POINTS)
         if len(kept) < len(local):
             near = Neighbourhoods.of(local[kept], NEIGHBOURS)
         sampled = len(sample) / len(points)
-        return cls(pose, sample[kept], near, even, sampled, round((len(sample) - len(kept)) / sampled))
+        return cls(pose, points, sample[kept], near, even, sampled, round((len(sample) - len(kept)) / sampled))
 
     @property
     def points(self) -> np.ndarray:
         return self.near.points
 
 
-def _evenly(points: np.ndarray) -> np.ndarray:
-    sketch = Packed.of([torch.from_numpy(points[:SKETCH_POINTS])])
-    return farthest_rows(sketch, min(len(points), EVEN_POINTS))[0].numpy()
+def evenly(points: np.ndarray, count: int) -> np.ndarray:
+    """The rows of up to `count` evenly spread points."""
+    return farthest_rows(Packed.of([torch.from_numpy(points)]), min(len(points), count))[0].numpy()
 
 
 def _lonely(near: Neighbourhoods) -> np.ndarray:

@@ -1,6 +1,8 @@
 """The completion algorithm, from clouds to results."""
 
+import threading
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 
 import numpy as np
 import torch
@@ -15,6 +17,7 @@ from pcfix.formats import Cloud
 from pcfix.kernels.devices import choose_device
 from pcfix.kernels.farthest import farthest_rows
 from pcfix.kernels.packed import Packed
+from pcfix.kernels.threads import side_by_side
 from pcfix.models.completer import CompletionNetwork
 from pcfix.models.network import Ability
 from pcfix.models.weights import Model, load_network
@@ -22,6 +25,7 @@ from pcfix.models.weights import Model, load_network
 BATCH_CLOUDS = {"cpu": 1, "cuda": 64, "mps": 8}  # on a CPU, one cloud already fills the cache
 LARGEST_COUNT = 50_000_000
 AXES = {sign + name: np.eye(3)[i] * (-1 if sign else 1) for i, name in enumerate("xyz") for sign in ("", "-")}
+_GPU = threading.Lock()  # one batch at a time bounds its memory, while other threads prepare theirs
 
 
 class Completer:
@@ -58,12 +62,17 @@ class Completer:
     ) -> list[Completed | PcfixError]:
         """A result for each cloud, or why it was refused. `advance` is told each further share of the work done."""
         results: list[Completed | PcfixError] = []
-        for start in range(0, len(clouds), self.batch_clouds):
-            found = [self._subject(cloud) for cloud in clouds[start : start + self.batch_clouds]]
-            shapes = iter(self._shapes([subject for subject in found if isinstance(subject, Subject)]))
-            results += [self._finish(one, *next(shapes)) if isinstance(one, Subject) else one for one in found]
-            advance(len(found) / len(clouds))
+        batches = [clouds[start : start + self.batch_clouds] for start in range(0, len(clouds), self.batch_clouds)]
+        for done in side_by_side(self._complete_batch, batches):
+            results += done
+            advance(len(done) / len(clouds))
         return results
+
+    def _complete_batch(self, clouds: Sequence[Cloud | np.ndarray]) -> list[Completed | PcfixError]:
+        found = [self._subject(cloud) for cloud in clouds]
+        with nullcontext() if self.network.device.type == "cpu" else _GPU:
+            shapes = iter(self._shapes([subject for subject in found if isinstance(subject, Subject)]))
+        return [self._finish(one, *next(shapes)) if isinstance(one, Subject) else one for one in found]
 
     def _subject(self, cloud: Cloud | np.ndarray) -> Subject | PcfixError:
         cloud = cloud if isinstance(cloud, Cloud) else Cloud(cloud)

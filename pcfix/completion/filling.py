@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcfix.completion.body import NEIGHBOURS, Body
-from pcfix.completion.holes import fill_holes
+from pcfix.completion.holes import clear_of_scan, fill_holes
 from pcfix.completion.patch import Patch
 from pcfix.completion.unseen import compare
 from pcfix.geometry.neighbourhoods import Neighbourhoods
@@ -31,6 +31,7 @@ def fill(body: Body, shape: np.ndarray, error: np.ndarray, allowed: np.ndarray, 
     holes = Patch.joined(patches)
     scan = Patch(body.points, np.arange(len(body.points), dtype=np.int32), body.near.planes.spreads[:, 0])
     known = Patch.joined([scan, holes.resized(round(holes.size * body.sampled))])
+    holes = clear_of_scan(body, holes)
     missing, nearest, seen = compare(Neighbourhoods.of(known.points, NEIGHBOURS) if patches else body.near, shape)
     wanted = missing & allowed
     unseen = Patch(shape, known.beside[nearest], error).only(wanted & (np.count_nonzero(wanted) >= FEWEST_UNSEEN))

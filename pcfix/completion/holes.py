@@ -1,97 +1,148 @@
 """Small holes. The surface around one says more about it than a model can, which sees only a few hundred points."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from pcfix.completion.body import Body
+from pcfix.completion.body import Body, evenly
+from pcfix.completion.facets import find_facets, sample_facets
+from pcfix.completion.implicit import fit_smooth
 from pcfix.completion.patch import Patch
-from pcfix.completion.rims import is_opening, rim_directions
+from pcfix.completion.rims import facing, is_sheet, rim_directions
 from pcfix.geometry.kdtree import KDTree
 from pcfix.geometry.neighbourhoods import Neighbourhoods, fit_planes
 
 FEWEST_POINTS = 3000  # in a sparser scan, the model's shape is as fine as the scan
 LOPSIDED = 0.18  # a rim point's neighbours have their centre at least this share of their reach away from it
-RIM_STEP = 4  # in spacings
-NARROWEST, WIDEST = 2.2, 0.5  # a hole's radius: in spacings, and in the body's radii
-MOST_ANCHORS = 300
+FEWEST_ON_RIM = 6
+# In spacings:
+RIM_STEP = 5
+NARROWEST = 2.2  # a hole's radius
+EMPTY, SEAM = 1.5, 0.6  # how far from every point a place is surely in a hole, and may get a new point
+# In the hole's radii:
+REACH, FINEST_STEP = 1.3, 1 / 30
+WIDEST = 0.5  # in the body's radii
+MOST_ANCHORS, MOST_SURROUNDINGS = 100, 1500
+MET = 0.75  # the share of the rim that must meet the patch, and of the patch's border that must meet the rim
 ERROR_SLOPE = 0.05  # the expected error grows by this much with the distance from the rim
 
 
 def fill_holes(body: Body) -> list[Patch]:
-    """A patch for each hole that a smooth sheet can span, at the density around it."""
+    """A patch for each hole that its surroundings close when they are carried on, at the density around it."""
     near = body.near
     if len(near.points) < FEWEST_POINTS:
         return []
     lopsided = np.linalg.norm(near.planes.centres - near.points, axis=1) > LOPSIDED * near.distances[:, -1]
-    rows = near.tree.order[lopsided[near.tree.order]]
-    outward = rim_directions(near, rows)
-    rows, outward = rows[outward.any(1)], outward[outward.any(1)]
-    if len(rows) < 8:
+    flat = is_sheet(near)
+    rows = near.tree.order[(lopsided & flat)[near.tree.order]]
+    outward = np.zeros_like(near.points)
+    outward[rows] = rim_directions(near, rows)
+    if len(rows := rows[outward[rows].any(1)]) < FEWEST_ON_RIM:
         return []
-    rim = Neighbourhoods.of(near.points[rows], 12).pieces(RIM_STEP * near.spacing[rows, None])
-    members = (rim == number for number in np.flatnonzero(np.bincount(rim) >= 6))
-    patches = (_spanned(body, rows[own], outward[own]) for own in members)
-    return [patch for patch in patches if patch is not None]
+    pieces = Neighbourhoods.of(near.points[rows], 12).pieces(RIM_STEP * near.spacing[rows, None])
+    rims = [rows[pieces == piece] for piece in np.flatnonzero(np.bincount(pieces) >= 3)]
+    rims.sort(key=len, reverse=True)
+    patches, closed = list[Patch](), np.zeros(len(near.points), bool)
+    for rim in rims:
+        for rows in _groups(near, rim, rims) if len(rim) >= FEWEST_ON_RIM else ():
+            if closed[rows].mean() > 0.3 or not _surrounds(near.points[rows], outward[rows]):
+                continue
+            if (patch := Hole(body, rows, flat).patch()) is not None:
+                patches.append(patch)
+                closed[patch.beside] = closed[near.rows[patch.beside]] = closed[rows] = True
+                break
+    return patches
 
 
-def _spanned(body: Body, rim: np.ndarray, outward: np.ndarray) -> Patch | None:
-    near, centre = body.near, body.points[rim].mean(0)
-    inward = centre - near.points[rim]
-    distances = np.linalg.norm(inward, axis=1)
-    radius = float(distances.max())
-    is_tube = (outward * inward).sum() < 0.3 * distances.sum()
-    if radius > WIDEST or is_tube or not is_opening(near.points[rim], outward):
+def clear_of_scan(body: Body, patch: Patch) -> Patch:
+    """A hole looks wider in a sample than it is, so its patch is trimmed where the whole scan has points."""
+    if body.sampled == 1 or not patch.size:
+        return patch
+    spacing = body.near.spacing[patch.beside]
+    margin, scan = 3 * float(spacing.max()), body.pose.enter(body.source)
+    scan = scan[((scan > patch.points.min(0) - margin) & (scan < patch.points.max(0) + margin)).all(1)]
+    return patch.only(KDTree(scan).query(patch.points, 1)[0][:, 0] > spacing**2 * body.sampled)
+
+
+def _groups(near: Neighbourhoods, rim: np.ndarray, rims: list[np.ndarray]) -> Iterator[np.ndarray]:
+    """The rim alone, then with its neighbours: edges break a rim into arcs, and a cut limb has two."""
+    yield rim
+    centres = np.array([near.points[other].mean(0) for other in rims])
+    centre, joined = near.points[rim].mean(0), 1
+    radius = np.linalg.norm(near.points[rim] - centre, axis=1).max()
+    away = np.linalg.norm(centres - centre, axis=1)
+    for reach in 2, 4:
+        if radius * reach < 2 * WIDEST and joined < (joined := int(np.sum(away < reach * radius))):
+            yield np.concatenate([rims[number] for number in np.flatnonzero(away < reach * radius)])
+
+
+def _surrounds(rim: np.ndarray, outward: np.ndarray) -> bool:
+    """The mouth of a tube may be meant to be open, so it is left to the model."""
+    return facing(rim, outward) > 0.3 and bool(np.linalg.norm(outward.mean(0)) < 0.75)
+
+
+class Hole:
+    """Its own frame has the rim within the unit sphere."""
+
+    def __init__(self, body: Body, rim: np.ndarray, flat: np.ndarray) -> None:
+        self.body, self.rim, self.flat = body, rim, flat
+        self.centre = body.points[rim].mean(0).astype(float)
+        self.radius = float(np.linalg.norm(body.points[rim] - self.centre, axis=1).max())
+
+    def patch(self) -> Patch | None:
+        near, ring = self.body.near, self.rim
+        if not NARROWEST * np.median(near.spacing[ring]) / 1.4 < self.radius < WIDEST:
+            return None
+        for _ in range(int(np.clip(0.3 * self.radius / np.median(near.spacing[ring]), 2, 8))):
+            ring = np.unique(near.rows[ring])
+        spacing, noise = float(np.median(near.spacing[ring])), float(np.quantile(near.planes.spreads[ring, 0], 0.4))
+        step = max(0.55 * spacing, FINEST_STEP * self.radius)
+        reach = REACH * self.radius + 2 * spacing
+        for surface in self._surfaces(ring[self.flat[ring]], *(np.array([spacing, noise, reach, step]) / self.radius)):
+            points = (surface * self.radius + self.centre).astype(np.float32)
+            if (inside := self._enclosed(points, spacing, step, reach)) is not None:
+                points, area = points[inside], np.count_nonzero(inside) * step**2
+                count = round(area / spacing**2 * 1.1)
+                points = points[evenly(points, min(count, len(points) * 2 // 5))]
+                squared, beside = KDTree(near.points[ring]).query(points, 1)
+                patch = Patch(points, ring[beside[:, 0]], noise + np.float32(ERROR_SLOPE) * np.sqrt(squared[:, 0]))
+                return patch.resized(round(count / self.body.sampled))
         return None
-    ring = rim
-    for _ in range(int(np.clip(0.25 * radius / np.median(near.spacing[rim]), 2, 8))):
-        ring = np.unique(near.rows[ring])
-    spacing = float(np.median(near.spacing[ring]))
-    normal = fit_planes(near.points, ring[None]).normals[0]
-    axes = np.linalg.svd(normal[None])[2][[1, 2, 0]]
-    edge, anchors = (((near.points[rows] - centre) @ axes.T).astype(float) / radius for rows in (rim, ring))
-    noise = float(np.median(near.planes.spreads[ring, 0]))
-    sheet = _Sheet(anchors[:MOST_ANCHORS], noise / radius)
-    misfit = radius * float(np.sqrt(np.mean((sheet.heights(anchors[:2000]) - anchors[:2000, 2]) ** 2)))
-    if misfit > 0.5 * spacing + 1.5 * noise + 0.06 * radius:
-        return None
-    # On a slope, a grid that is even from above is too sparse.
-    step = spacing * np.sqrt(body.sampled * np.abs(near.planes.normals[ring] @ normal).mean())
-    grid = _grid_within(edge[:, :2], step / radius)
-    points = (np.column_stack([grid, sheet.heights(grid)]) * radius @ axes + centre).astype(np.float32)
-    # Only the hole's own surroundings count, because the far side of a thin wall may be nearer than its rim.
-    squared, beside = KDTree(near.points[ring]).query(points, 1)
-    clearance = np.sqrt(squared[:, 0])
-    if not NARROWEST * spacing < clearance.max(initial=0) < 1.2 * radius:
-        return None
-    patch = Patch(points, ring[beside[:, 0]], np.float32(misfit) + np.float32(ERROR_SLOPE) * clearance)
-    return patch.only(near.tree.query(points, 1)[0][:, 0] > max(0.7 * step, 0.5 * spacing) ** 2)
 
+    def _surfaces(
+        self, ring: np.ndarray, spacing: float, noise: float, reach: float, step: float
+    ) -> Iterator[np.ndarray]:
+        """Points on each way of carrying the ring on: with sharp edges, and smoothly."""
+        near, some = self.body.near, ring[:MOST_SURROUNDINGS]
+        some = some[np.argsort(near.planes.spreads[some, 0], kind="stable")]
+        points, tolerance = (near.points[some] - self.centre) / self.radius, 0.12 * spacing + 3 * noise
+        if facets := find_facets(points, near.planes.normals[some].astype(float), tolerance):
+            yield sample_facets(facets, reach, step, 0.3 * spacing + tolerance)
+        anchors = near.points[ring[evenly(near.points[ring], int(np.clip(len(ring) // 4, 4, MOST_ANCHORS)))]]
+        neighbours = int(np.clip(300 * noise / spacing - 8, 12, 64))  # enough to average the noise out
+        centres, normals, _ = fit_planes(near.points, near.tree.query(anchors, neighbours)[1])
+        if neighbours > 12:
+            anchors = anchors - normals * ((anchors - centres) * normals).sum(1, keepdims=True)
+        yield fit_smooth((anchors - self.centre) / self.radius, normals.astype(float), noise).sample(reach, step)
 
-class _Sheet:
-    """A smoothing spline: the height over a plane, as a quadric plus a cubic bump at each anchor."""
-
-    def __init__(self, anchors: np.ndarray, noise: float) -> None:
-        self.anchors, count = anchors[:, :2], len(anchors)
-        terms = self._terms(anchors)
-        system = np.vstack([terms, np.hstack([terms[:, count:].T, -1e-9 * np.eye(6)])])
-        system[range(count), range(count)] += 1e-3 + 300 * noise**2
-        self.weights = np.linalg.solve(system, np.pad(anchors[:, 2], (0, 6)))
-
-    def _terms(self, at: np.ndarray) -> np.ndarray:
-        x, y = at[:, :1], at[:, 1:2]
-        squared = (x - self.anchors[:, 0]) ** 2 + (y - self.anchors[:, 1]) ** 2
-        return np.hstack([squared * np.sqrt(squared), np.ones_like(x), x, y, x * x, x * y, y * y])
-
-    def heights(self, at: np.ndarray) -> np.ndarray:
-        return np.concatenate([self._terms(part) @ self.weights for part in np.array_split(at, len(at) // 1024 + 1)])
-
-
-def _grid_within(outline: np.ndarray, step: float) -> np.ndarray:
-    """A triangular grid with one point for each `step` squared, within the convex hull of points in the unit disc."""
-    side = step / 0.75**0.25
-    count = int(2 / side) + 1
-    i, j = np.mgrid[-count : count + 1, -count : count + 1].reshape(2, -1)
-    grid = np.stack([i + j / 2, j * 0.75**0.5], 1) * side
-    grid = grid[np.square(grid).sum(1) < 1]
-    angles = np.arange(24) * np.pi / 12
-    directions = np.array([np.cos(angles), np.sin(angles)])
-    return grid[(grid @ directions < (outline @ directions).max(0)).all(1)]
+    def _enclosed(self, points: np.ndarray, spacing: float, step: float, reach: float) -> np.ndarray | None:
+        """Which points are in the hole. None if they run off, leave much of the rim open, or end elsewhere."""
+        clearance = np.sqrt(self.body.near.tree.query(points, 1)[0][:, 0])
+        if len(empty := np.flatnonzero(clearance > EMPTY * spacing)) < 3:
+            return None
+        around, rim = Neighbourhoods.of(points[empty], 8), self.body.points[self.rim]
+        pieces, near_enough = around.pieces(2.5 * step), (2.5 * spacing + step) ** 2
+        squared, nearest = (values[:, 0] for values in around.tree.query(rim, 1))
+        sizes, at_limit = np.bincount(pieces), np.linalg.norm(points[empty] - self.centre, axis=1) > reach - step
+        touching = np.bincount(pieces[nearest[squared < near_enough]], minlength=len(sizes)) >= 3
+        wide = np.bincount(pieces, clearance[empty] > NARROWEST * spacing) > 0
+        if not len(empty := empty[(touching & wide & (np.bincount(pieces, at_limit) <= 0.003 * sizes))[pieces]]):
+            return None
+        core = KDTree(points[empty])
+        if np.mean(core.query(rim, 1)[0] < 1.5 * near_enough) < MET:
+            return None
+        inside = (core.query(points, 1)[0][:, 0] < ((EMPTY - SEAM) * spacing + step) ** 2) & (
+            clearance > SEAM * spacing
+        )
+        from_rim = KDTree(rim).query(points[inside & (clearance < EMPTY * spacing)], 1)[0]
+        return inside if np.count_nonzero(from_rim < 2 * near_enough) > MET * len(from_rim) else None

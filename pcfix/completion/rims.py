@@ -6,7 +6,16 @@ from pcfix.geometry.neighbourhoods import Neighbourhoods, fit_planes
 
 NEIGHBOURS = 28
 OPEN_ANGLE = np.radians(105)  # random sampling leaves so wide an angle empty at one point in 300
+THICKEST = 0.2  # a sheet, in spacings, unless the noise is more
+NARROWEST = 0.33  # its width over its length, which is about 0.5 at a rim
 AROUND = np.radians(130)  # the widest break in a rim that still surrounds its centre
+
+
+def is_sheet(near: Neighbourhoods) -> np.ndarray:
+    """Whether each point's neighbours lie on one sheet. Tips, blades and thin limbs do not, but would pass for rims."""
+    thin, wide, long = near.planes.spreads.T
+    thickness = thin / (near.spacing + 1e-20)
+    return (thickness < max(THICKEST, 2 * float(np.quantile(thickness, 0.3)))) & (wide > NARROWEST * long)
 
 
 def rim_directions(near: Neighbourhoods, rows: np.ndarray) -> np.ndarray:
@@ -27,8 +36,13 @@ def is_opening(rim: np.ndarray, outward: np.ndarray) -> bool:
     inward = rim.mean(0) - rim
     _, spreads, axes = np.linalg.svd(inward, full_matrices=False)
     around = widest_sector(np.arctan2(inward @ axes[1], inward @ axes[0])[None])[0][0] < AROUND
-    facing = (outward * inward).sum() > -0.2 * np.linalg.norm(inward, axis=1).sum()
-    return bool(around and facing and spreads[1] > 0.3 * spreads[0])
+    return bool(around and facing(rim, outward) > -0.2 and spreads[1] > 0.3 * spreads[0])
+
+
+def facing(rim: np.ndarray, outward: np.ndarray) -> float:
+    """How far the surface heads for the rim's middle: 1 around a hole, 0 at a tube's mouth, and -1 around an island."""
+    inward = rim.mean(0) - rim
+    return float((outward * inward).sum() / np.linalg.norm(inward, axis=1).sum())
 
 
 def widest_sector(angles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcfix.completion.body import SKETCH_POINTS
+from pcfix.completion.body import NEIGHBOURS, SKETCH_POINTS
 from pcfix.completion.holes import FEWEST_POINTS
-from pcfix.completion.rims import is_opening, rim_directions
+from pcfix.completion.rims import is_opening, is_sheet, rim_directions
 from pcfix.geometry.kdtree import KDTree
 from pcfix.geometry.neighbourhoods import Neighbourhoods
 
@@ -16,7 +16,7 @@ THINNEST = 0.008  # where it draws that surface exactly, what lies further off i
 THINNEST_IF_DENSE = 0.018  # for a scan with a finer spacing than this, on which a second skin would show
 SEAM, SEAM_SPACINGS = 0.012, 1.3  # the lesser is left free beside the scan's edge
 # With smaller shares of the shape far from the scan, and of the scan on a rim, a missing piece must begin at one.
-NEARLY_WHOLE, CLOSED = 0.25, 0.09
+NEARLY_WHOLE, CLOSED = 0.25, 0.06
 SLIGHT = 0.1  # and if those that do come to less than this, nothing else is missing
 FEWEST_VOTERS, RIM_VOTES = 12, 0.4
 LARGE_PIECE = 1000  # points; a smaller one must also begin at an opening, not at a tip or the edge of a plate
@@ -50,15 +50,17 @@ def compare(scan: Neighbourhoods, shape: np.ndarray) -> Comparison:
 
 
 def _rim_share(scan: Neighbourhoods) -> float:
-    """Taken at one number of points, because a denser scan has a thinner rim."""
-    sketch = Neighbourhoods.of(scan.points[:SKETCH_POINTS], 1)
-    return float(rim_directions(sketch, np.arange(1024)).any(1).mean())
+    """Taken by area, and at one number of points, because a denser scan has a thinner rim."""
+    areas = np.square(np.sort(scan.spacing[scan.rows], axis=1)[:, 4])
+    drawn = np.argsort(np.random.default_rng(0).random(len(areas)) / areas)[:SKETCH_POINTS]
+    sketch = Neighbourhoods.of(scan.points[drawn], NEIGHBOURS)
+    return float((rim_directions(sketch, np.arange(1024)).any(1) & is_sheet(sketch)[:1024]).mean())
 
 
 def _from_rims(scan: Neighbourhoods, points: np.ndarray, nearest: np.ndarray, far: np.ndarray) -> np.ndarray:
     """Keeps the pieces that carry on where the scan ends. The model also errs beside surfaces that are whole."""
     rows, place = np.unique(nearest[far], return_inverse=True)
-    outward = rim_directions(scan, rows)
+    outward = rim_directions(scan, rows) * is_sheet(scan)[rows, None]
     pieces = Neighbourhoods.of(points, 8).pieces(1.5 * TOLERANCE)
     kept = []
     for piece in np.flatnonzero(np.bincount(pieces[far]) >= FEWEST_VOTERS):

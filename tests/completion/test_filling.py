@@ -78,3 +78,48 @@ def test_the_count_is_exact_for_a_whole_shape_and_for_the_models_shape():
     result = pcfix.complete(half_ball(1000), count=2001, shape_only=True)
     assert result.generated.tolist() == [True] * 2001
     assert len(result.to_cloud()) == 2001
+
+
+def rod(count):
+    """A cylinder of radius 0.2 and length 4 with round ends, and the distance to it."""
+    rng, ball = np.random.default_rng(0), sphere(count // 11).points * 0.2
+    angle, z = rng.uniform(0, 2 * np.pi, count), rng.uniform(-2, 2, count)
+    points = np.r_[np.c_[0.2 * np.cos(angle), 0.2 * np.sin(angle), z], ball + np.sign(ball) * [0, 0, 2]]
+    return points, lambda at: np.abs(np.linalg.norm(at - at.clip(-2, 2) * [0, 0, 1], axis=1) - 0.2)
+
+
+def box(sides):
+    points = cube(round(40_000 / np.mean(sides) ** 2)).points
+    side = np.array(sides)[np.abs(points).argmax(1)]
+    even = np.random.default_rng(0).random(len(points)) < min(sides) / side
+    return points[even] * sides, lambda at: np.abs((np.abs(at) - sides).max(1))
+
+
+@pytest.mark.parametrize(
+    ("shape", "centre", "radius"),
+    [
+        (lambda: box([1, 1, 1]), [1, 0.9, 0.2], 0.35),
+        (lambda: box([1, 1, 1]), [1, 0.95, 0.9], 0.4),
+        (lambda: box([1, 1, 0.05]), [0.2, 0.1, 0.05], 0.25),
+        (lambda: rod(30_000), [0.2, 0, 0.5], 0.3),
+        (lambda: rod(30_000), [0.1, 0, 0.5], 0.36),
+    ],
+    ids=["edge", "corner", "both sides of a plate", "most of the way round a rod", "through a rod"],
+)
+def test_a_hole_that_is_no_flat_sheet_is_filled_on_the_surface(shape, centre, radius):
+    points, distance = shape()
+    cut = np.linalg.norm(points - centre, axis=1) < radius
+    result = pcfix.complete(points[~cut], force=True)
+    new = result.points[result.generated]
+    assert np.linalg.norm(new - centre, axis=1).max() < 1.3 * radius
+    assert len(new) == pytest.approx(cut.sum(), rel=0.3)
+    assert rms(distance(new)) < 0.01 * radius
+    assert np.quantile(KDTree(result.points).query(points[cut])[0], 0.99) < 0.12 * radius
+
+
+def test_clouds_side_by_side_get_what_each_gets_alone():
+    clouds = [half_ball(700), np.eye(3), half_ball(900) * [1, 2, 1]]
+    first, refused, last = pcfix.Completer(shape_only=True).complete_all(clouds)
+    assert isinstance(refused, pcfix.PcfixError)
+    for cloud, result in (clouds[0], first), (clouds[2], last):
+        np.testing.assert_allclose(result.points, pcfix.complete(cloud, shape_only=True).points, atol=0.01)
