@@ -1,8 +1,9 @@
 """CD and P2M of `pcfix.denoise` on the PU-Net test set, x 1e4, as means over its shapes.
 
-    python benchmarks/denoise_accuracy.py FOLDER [--ways default fast ...] [--sets 10000_1 50000_3 ...]
+    python benchmarks/denoise_accuracy.py FOLDER [--ways default fast MODEL ...] [--sets 10000_1 50000_3 ...]
 
-FOLDER holds meshes/NAME.off, clean_COUNT/NAME.ply and noisy_COUNT_PERCENT/NAME.ply.
+FOLDER holds meshes/NAME.off, clean_COUNT/NAME.ply and noisy_COUNT_PERCENT/NAME.ply. `training.py validation` writes
+such a folder of generated shapes, for choosing among models.
 """
 
 import argparse
@@ -28,14 +29,15 @@ WAYS = {
 def score(folder: Path, noisy: Path, way: str) -> tuple[float, float]:
     mesh = pcfix.read(folder / "meshes" / f"{noisy.stem}.off")
     clean = pcfix.read(folder / f"clean_{noisy.parent.name.split('_')[1]}" / noisy.name)
-    metrics = pcfix.evaluate(WAYS[way](pcfix.read(noisy).points), mesh=mesh, reference=clean).metrics
+    denoised = WAYS.get(way, lambda points: pcfix.denoise(points, model=way).points)
+    metrics = pcfix.evaluate(denoised(pcfix.read(noisy).points), mesh=mesh, reference=clean).metrics
     return metrics["cd"] * 1e4, metrics["p2m"] * 1e4
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--ways", nargs="+", choices=WAYS, default=["default", "fast", "unguarded"])
+    parser.add_argument("--ways", nargs="+", default=["default", "fast", "unguarded"], help=f"{list(WAYS)}, or models")
     parser.add_argument(
         "--sets", nargs="+", default=[f"{count}_{level}" for count in (10000, 50000) for level in "123"]
     )

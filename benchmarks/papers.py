@@ -22,11 +22,12 @@ import torch
 
 import pcfix
 from pcfix.folders import walk
+from pcfix.geometry.extent import Extent, in_unit_sphere
 from pcfix.geometry.sampling import poisson_disk
 from pcfix.kernels.farthest import farthest_points
 from pcfix.models.registry import locate
 from pcfix.models.weights import load_network, read_network, save_network
-from pcfix.training.surfaces import in_unit_sphere, random_rotation, range_scan, unit_sphere
+from pcfix.training.surfaces import random_rotation, range_scan
 
 CASES = [f"{count}_{percent}" for count in (10000, 50000) for percent in (1, 2, 3)] + ["lidar"]
 
@@ -36,7 +37,7 @@ def lidar_scan(mesh: pcfix.Cloud, seed: int) -> tuple[np.ndarray, np.ndarray]:
 
     Ranges are off by 1% of the radius at random, and by a further 0.5% for each line, as with a spinning LiDAR.
     """
-    rng, (centre, radius) = np.random.default_rng(seed), unit_sphere(mesh.points)
+    rng, (centre, radius, _) = np.random.default_rng(seed), Extent.of(mesh.points)
     turn = random_rotation(rng)
     clean, _ = range_scan((mesh.points - centre) / radius @ turn, mesh.triangles(), 400, 64, 3.0)
     line = np.unique((clean[:, 1] / clean[:, 2]).round(6), return_inverse=True)[1]
@@ -73,7 +74,7 @@ def denoise(folder: Path, rows: list[str], shapes: int, cases: list[str]) -> Non
                 result = denoiser.denoise_all([noisy])[0].points if denoiser else noisy
                 seconds.append(time.perf_counter() - start)
                 found = pcfix.evaluate(result, mesh=mesh, reference=clean).metrics
-                one_way = (found["to_mesh_rms"] / unit_sphere(mesh.points)[1]) ** 2
+                one_way = (found["to_mesh_rms"] / Extent.of(mesh.points).radius) ** 2
                 scores.append((found["cd"], one_way if case == "lidar" else found["p2m"]))
             cells.append("{:.2f} / {:.2f}".format(*np.mean(scores, axis=0) * 1e4))
         print(f"| {row} | {' | '.join(cells)} | {np.median(seconds):.2f} |", flush=True)

@@ -3,10 +3,12 @@
     python benchmarks/training.py speed
     python benchmarks/training.py pairs MESHES FOLDER [--shapes N]
     python benchmarks/training.py score FOLDER MODEL...
+    python benchmarks/training.py validation FOLDER
 
 `speed` times whole training steps with the fused edge message, and with the same formula in plain torch.
 `pairs` writes range scans with a structured-light scanner's ripple, which the shipped model never saw, as
 FOLDER/noisy and FOLDER/clean, and their meshes in FOLDER-meshes. `score` prints how far from them each model ends.
+`validation` writes newly generated shapes, which no model has seen, in the layout of the PU-Net test set.
 """
 
 import argparse
@@ -20,11 +22,15 @@ import torch
 
 import pcfix
 from pcfix.folders import walk
+from pcfix.geometry.extent import in_unit_sphere
+from pcfix.geometry.sampling import poisson_disk
 from pcfix.kernels.edge import plain_message
 from pcfix.training.folder import RunFolder
+from pcfix.training.generated.furniture import cupboard, solid, table
+from pcfix.training.generated.thin_walls import THIN_WALLS
 from pcfix.training.loop import Trainer
 from pcfix.training.plan import new_settings
-from pcfix.training.surfaces import in_unit_sphere, random_rotation, range_scan
+from pcfix.training.surfaces import random_rotation, range_scan
 from pcfix.training.team import Team
 
 PIXELS, DISTANCE = 200, 3.0
@@ -85,10 +91,25 @@ def score(folder: Path, models: list[str]) -> None:
         print(f"{np.mean(errors) / PIXEL:.3f}  {model or 'input'}")
 
 
+def write_validation(folder: Path) -> None:
+    rng = np.random.default_rng(2027)
+    for number, make in enumerate([*THIN_WALLS, table, cupboard, solid, solid, solid]):
+        corners = in_unit_sphere(make(rng).reshape(-1, 3) @ random_rotation(rng))
+        mesh = pcfix.Cloud(corners, faces=np.arange(len(corners)).reshape(-1, 3))
+        pcfix.write(folder / f"meshes/{number}.off", mesh)
+        for count in 10_000, 50_000:
+            clean = rng.permutation(poisson_disk(corners, mesh.triangles(), count, rng, darts=32)[0])
+            pcfix.write(folder / f"clean_{count}/{number}.ply", clean)
+            for percent in 1, 2, 3:
+                pcfix.write(folder / f"noisy_{count}_{percent}/{number}.ply", rng.normal(clean, percent / 100))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     commands = parser.add_subparsers(required=True)
-    timing, making, scoring = (commands.add_parser(name) for name in ("speed", "pairs", "score"))
+    timing, making, scoring, fresh = map(commands.add_parser, ("speed", "pairs", "score", "validation"))
+    fresh.add_argument("folder", type=Path)
+    fresh.set_defaults(run=write_validation)
     timing.add_argument("--batch", type=int, default=4)
     timing.add_argument("--steps", type=int, default=1)
     timing.set_defaults(run=speed)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 import pcfix
-from pcfix.evaluation.metrics import size
+from pcfix.geometry.extent import Extent
 from pcfix.geometry.sampling import poisson_disk
 
 SPARSE, DENSE = 5000, 50_000
@@ -39,7 +39,7 @@ def main():
             start = time.perf_counter()
             points = method(sparse)
             seconds = time.perf_counter() - start
-            off = pcfix.evaluate(points[SPARSE:], mesh=mesh).metrics["to_mesh_rms"] / size(mesh.points)[0]
+            off = pcfix.evaluate(points[SPARSE:], mesh=mesh).metrics["to_mesh_rms"] / Extent.of(mesh.points).radius
             rows[name].append([off**2, pcfix.evaluate(points, reference=dense).metrics["cd"], before, seconds])
     for name, row in rows.items():
         off, after, before, _ = np.mean(row, axis=0) * 1e4

@@ -3,7 +3,9 @@
 import numpy as np
 from scipy.ndimage import map_coordinates
 
-from simulation.objects import block, log_uniform, sheet, solid, standing, turned
+from pcfix.training.generated.furniture import solid
+from pcfix.training.generated.solids import block, log_uniform, revolved, sheet
+from simulation.objects import standing
 
 
 def ground(width, depth, height=lambda x, y: 0 * x, cells=2):
@@ -30,7 +32,7 @@ def tree(rng, height, at, leaves=250):
 
 
 def house(rng, size, at):
-    return turned([(0.5, -0.3), (0.5, 1), (rng.choice([0, 0.2]), 1 + rng.choice([0, 0.3])), (0, 1.01)], 4) * size + at
+    return revolved([(0.5, -0.3), (0.5, 1), (rng.choice([0, 0.2]), 1 + rng.choice([0, 0.3])), (0, 1.01)], 4) * size + at
 
 
 def room(rng, objects):
@@ -39,7 +41,7 @@ def room(rng, objects):
     parts = []
     for wing in range(rng.choice([1, 1, 1, 2, 3])):
         shift = np.array([rng.uniform(-0.4, 0.4) * width * (wing > 0), wing * depth, 0])
-        shell = turned([(0.5, 0), (0.5, 1)], 4) * (width, depth, height)
+        shell = revolved([(0.5, 0), (0.5, 1)], 4) * (width, depth, height)
         walls = np.tile(rng.random(4) < rng.choice([0.65, 1, 1]), 2)
         walls[::4] = True
         parts += [shell[walls] + shift, ground(width, depth) + shift]

@@ -65,16 +65,6 @@ def point_to_mesh(per_point: np.ndarray, per_triangle: np.ndarray, radius: float
     return (mean_square(per_point) + mean_square(per_triangle)) / radius**2 if radius > 0 else None
 
 
-def size(points: np.ndarray) -> tuple[float, float]:
-    """The radius around the centre of the bounding box, and that box's diagonal."""
-    squares, sides = np.zeros(len(points)), []
-    for column in points.T:  # NumPy reduces a column much faster than the first axis of a narrow array
-        low, high = column.min(), column.max()
-        squares += (column - (low + high) / 2) ** 2
-        sides.append(high - low)
-    return float(np.sqrt(squares.max())), float(np.linalg.norm(sides))
-
-
 def mean_square(distances: np.ndarray) -> float:
     return float(np.square(distances).mean())
 

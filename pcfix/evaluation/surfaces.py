@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcfix.errors import UsageError
-from pcfix.evaluation.metrics import size
 from pcfix.formats import Cloud
 from pcfix.formats.frame import MetricFrame
 from pcfix.geometry.boxtree import BoxTree, point_tree, triangle_tree
+from pcfix.geometry.extent import Extent
 from pcfix.geometry.sampling import poisson_disk
 
 LARGEST_COORDINATE = 1e50  # fourth powers must stay finite
@@ -49,13 +49,13 @@ def prepare(role: str, cloud: Cloud, frame: MetricFrame) -> Surface:
     if max(points.max(), -points.min()) > LARGEST_COORDINATE:
         raise UnmeasurableError(role, f"has coordinates beyond {LARGEST_COORDINATE:g}, too large to measure")
     if role != "mesh":
-        return Surface(point_tree(points), usable, *size(points))
+        return Surface(point_tree(points), usable, *Extent.of(points)[1:])
     triangles = cloud.triangles()
     if triangles is not None and len(points) < len(rows):
         triangles = triangles[usable[triangles].all(axis=1)]
     if triangles is None or not len(triangles):
         raise UnmeasurableError(role, "has no faces; give it as the reference instead")
-    return Surface(triangle_tree(rows, triangles), usable, *size(points))
+    return Surface(triangle_tree(rows, triangles), usable, *Extent.of(points)[1:])
 
 
 def sample(mesh: Surface, count: int, even: bool) -> Surface:
@@ -71,7 +71,7 @@ def sample(mesh: Surface, count: int, even: bool) -> Surface:
         )[0]
     except ValueError:  # every triangle is a line or a point
         points = corners
-    return Surface(point_tree(points), np.ones(len(points), bool), *size(points))
+    return Surface(point_tree(points), np.ones(len(points), bool), *Extent.of(points)[1:])
 
 
 def shared_frame(*clouds: Cloud | None) -> MetricFrame:

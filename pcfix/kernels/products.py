@@ -1,7 +1,7 @@
-"""Linear layers in 16-bit integers, which x86 processors multiply twice as fast as float32.
+"""Linear layers in 16-bit integers, which x86 processors multiply 1.6 times as fast as float32.
 
-Each row of inputs has its own scale, so a point's result does not depend on the others. With up to 256 inputs the error is
-about 2e-4 of the result's size: that of float16, in which weights are stored, and a tenth of bfloat16's.
+Each row of inputs has its own scale, so a point's result does not depend on the others. The error is about 2e-4 of the
+result's size: that of float16, in which weights are stored, and a tenth of bfloat16's. With 1,024 inputs it is 1e-3.
 """
 
 import numba

@@ -1,6 +1,6 @@
 """What the completion job asks of a network."""
 
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 from torch import Tensor
 
@@ -16,7 +16,7 @@ class CompletionNetwork(Network):
     """Without ANY_POSE, a network gets the file's coordinates as they are, so they must be in the frame it learnt."""
 
     task = "complete"
-    input_points: ClassVar[int]
+    input_points: int
 
     def predict(self, partial: Tensor, up: Tensor | None, count: int) -> Shape:
         """The whole shapes of (B, input_points, 3) clouds in farthest-point order; short ones repeat their first point.

@@ -12,10 +12,12 @@ from pcfix.kernels.neighbours import neighbours
 from pcfix.kernels.packed import Packed, gather
 from pcfix.models.completer import CompletionNetwork, Shape
 from pcfix.models.linear import Linear
+from pcfix.models.local_stage import LocalStage
 from pcfix.models.network import Ability
 from pcfix.models.own_frame import own_frame
 
 INPUTS, TOKENS, WIDTH, HEAD_WIDTH, PATCH_POINTS = 512, 256, 256, 32, 16
+LOCAL_INPUTS = 2048
 GOLDEN_ANGLE = 2.39996
 
 
@@ -66,10 +68,12 @@ class Layer(nn.Module):
 class UnfoldNet(CompletionNetwork):
     architecture = "unfold"
     abilities = frozenset({Ability.ANY_POSE, Ability.ANY_COUNT, Ability.UP_HINT, Ability.EXPECTED_ERROR})
-    input_points = INPUTS
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, local: int = 0) -> None:
+        """`local` is the depth of a last stage, which sees 2,048 measured points."""
+        super().__init__(local=local)
+        self.input_points = LOCAL_INPUTS if local else INPUTS
+        self.local = LocalStage(local, features=5) if local else None
         self.patch = nn.Sequential(Linear(3, 64), nn.ReLU(), Linear(64, 64, bias=False))
         self.embed, self.place_patch, self.place_seed = Linear(64, WIDTH), Place(), Place()
         self.upright = nn.Parameter(torch.randn(WIDTH) * 0.2)
@@ -81,9 +85,9 @@ class UnfoldNet(CompletionNetwork):
         self.code, self.spread = Linear(WIDTH, 128), Linear(2, 128, bias=False)
         self.unfold = nn.Sequential(nn.GELU(), Linear(128, 128, bias=False), nn.GELU(), Linear(128, 8, bias=False))
 
-    def forward(self, points: Tensor, up_known: Tensor, count: int = 4096) -> Unfolded:
-        """points: (B, 512, 3) in farthest-point order and in their own frame. `count` is rounded up to whole seeds."""
-        centres = points[:, :TOKENS]
+    def forward(self, scan: Tensor, up_known: Tensor, count: int = 4096) -> Unfolded:
+        """scan: (B, input_points, 3) in farthest-point order and its own frame. `count` is rounded up."""
+        points, centres = scan[:, :INPUTS], scan[:, :TOKENS]
         patches = gather(points.flatten(0, 1), neighbours(Packed.of(centres), Packed.of(points), PATCH_POINTS))
         offsets = patches.unflatten(0, centres.shape[:2]) - centres[:, :, None]
         h = self.embed(self.patch(offsets * 10).amax(2)) + self.place_patch(centres)
@@ -92,8 +96,10 @@ class UnfoldNet(CompletionNetwork):
         seeds = 0.5 * self.seed(normalise(h[:, TOKENS:])).float()
         h = normalise(self.refine(torch.cat([h[:, :TOKENS], h[:, TOKENS:] + self.place_seed(seeds.detach())], 1)))
         leaves = self.unfold(self.code(h)[:, :, None] + self.spread(self._disc(len(points), count))).float()
-        cloud = (seeds + 0.1 * self.shift(h).float())[:, :, None] + 0.1 * leaves[..., :3]
-        return Unfolded(seeds, cloud.flatten(1, 2), 0.03 * leaves[..., 3].clamp(-4, 4).exp().flatten(1))
+        cloud = ((seeds + 0.1 * self.shift(h).float())[:, :, None] + 0.1 * leaves[..., :3]).flatten(1, 2)
+        if self.local:
+            cloud = cloud + self.local(cloud, leaves[..., 3:].flatten(1, 2), scan)
+        return Unfolded(seeds, cloud, 0.03 * leaves[..., 3].clamp(-4, 4).exp().flatten(1))
 
     def _disc(self, batch: int, count: int) -> Tensor:
         """A sunflower pattern for each seed to bend. Training turns it at random, so that all of the disc is learnt."""
@@ -103,7 +109,7 @@ class UnfoldNet(CompletionNetwork):
 
     def predict(self, partial: Tensor, up: Tensor | None, count: int) -> Shape:
         up_known = torch.full((len(partial),), up is not None, device=partial.device)
-        frame = own_frame(partial, torch.zeros_like(partial[:, 0]) if up is None else up, up_known)
+        frame = own_frame(partial[:, :INPUTS], torch.zeros_like(partial[:, 0]) if up is None else up, up_known)
         local, dtype = frame.enter(partial), product_dtype(partial.device)
         with torch.autocast(partial.device.type, dtype, enabled=dtype != torch.float32):
             _, points, error = self(local, up_known, count)

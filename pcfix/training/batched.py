@@ -1,11 +1,13 @@
 """Geometry on batches of equally large clouds, (B, N, 3)."""
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from pcfix.kernels.neighbours import neighbours
 from pcfix.kernels.packed import Packed, gather
+from pcfix.models.pyramid import Levels, Pyramid, coarsest_levels
 
 
 class Dice:
@@ -24,6 +26,11 @@ def random_rotations(count: int, device: torch.device) -> Tensor:
     u = F.normalize(u, dim=-1)
     v = F.normalize(v - u * (u * v).sum(-1, keepdim=True), dim=-1)
     return torch.stack([u, v, torch.linalg.cross(u, v) * torch.randn(count, 1, device=device).sign()], 1)
+
+
+def random_pyramid(cloud: Packed) -> Pyramid:
+    first = int(torch.randint(1 << 40, ()))
+    return Pyramid(cloud.points, Levels.of(cloud, coarsest_levels(first + np.arange(len(cloud.points)))))
 
 
 def nearest_rows(queries: Tensor, among: Tensor, k: int) -> Tensor:

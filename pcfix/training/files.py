@@ -17,6 +17,7 @@ from pcfix.training.folder import RunFolder
 
 log = logging.getLogger(__name__)
 Example = TypeVar("Example")
+Source = TypeVar("Source")
 HELD_OUT_FOLDERS, TEST_FOLDERS = {"val", "valid", "validation"}, {"test", "test_novel"}
 MOST_HELD_OUT = 256
 
@@ -34,6 +35,12 @@ class Group:
 class Split(Generic[Example]):
     training: list[Example]
     held_out: list[Example]
+
+    def extend(self, more: "Split[Source]", convert: Callable[[Source], Example]) -> None:
+        self.training, self.held_out = (
+            [*self.training, *map(convert, more.training)],
+            [*self.held_out, *map(convert, more.held_out)],
+        )
 
 
 def find_files(data: Sequence[str], extensions: Collection[str]) -> dict[Path, tuple[str, ...]]:

@@ -49,7 +49,8 @@ class Recipe:
         try:
             network = network_class(self.settings.arch)(**self.settings.network)
             if self.settings.start:
-                network.load_state_dict(read_network(locate(self.settings.start, self.settings.task)).state_dict())
+                start = read_network(locate(self.settings.start, self.settings.task))
+                network.load_state_dict(start.state_dict(), strict=False)  # its settings may add or drop a stage
         except UsageError:
             raise
         except (RuntimeError, TypeError, ValueError) as error:

@@ -16,7 +16,7 @@ CHOICES = {
     "up": ("x", "y", "z", "-x", "-y", "-z"),
     "noise": ("sensor", "gaussian"),
 }
-MAY_BE_ZERO = ("seed", "weight_decay")
+MAY_BE_ZERO = ("seed", "weight_decay", "generated", "hard_cases", "transport", "range_scans")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,10 +43,28 @@ class Settings:
     patch: int | None = None
     up: str | None = None
     not_upright: str | None = None  # the name of a folder whose shapes `up` does not hold for
+    generated: int | None = None  # shapes added to the data: thin walls for a denoiser, furniture for a completer
+    hard_cases: float | None = None  # the share of patches with curves, foliage, stacked frames, ripple or far rings
+    transport: float | None = None  # the weight of an earth mover's term
+    teacher: str | None = None  # a model whose results are also to be matched
+    range_scans: int | None = None  # made of each mesh, in place of views of its points
     network: dict[str, Any] = field(default_factory=dict)  # the arguments of the architecture's constructor
 
 
-RECIPE_OPTIONS = frozenset({"unsupervised", "noise", "patch", "up", "not_upright"})
+RECIPE_OPTIONS = frozenset(
+    {
+        "unsupervised",
+        "noise",
+        "patch",
+        "up",
+        "not_upright",
+        "generated",
+        "hard_cases",
+        "transport",
+        "teacher",
+        "range_scans",
+    }
+)
 
 
 def check_values(values: dict[str, Any]) -> None:
@@ -65,6 +83,8 @@ def check_values(values: dict[str, Any]) -> None:
             raise UsageError(f"{name} must be one of {', '.join(CHOICES[name])}, not {value!r}")
     if values.get("held_out", 0) >= 1:
         raise UsageError("held_out is a share of the files, and must be under 1")
+    if values.get("hard_cases", 0) > 1:
+        raise UsageError("hard_cases is a share of the patches, and must be at most 1")
     if not all(isinstance(value, str | int | float) for value in values.get("network", {}).values()):
         raise UsageError("the network's settings must be numbers, words, true or false")
     if not all(isinstance(path, str) for path in values.get("data", ())):

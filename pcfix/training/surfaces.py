@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from pcfix.geometry.extent import in_unit_sphere
 from pcfix.geometry.sampling import poisson_disk, triangle_normals, uniform
 from pcfix.jit import jit
 
@@ -16,31 +17,23 @@ class Surface(NamedTuple):
     scanned: bool
 
 
-def unit_sphere(points: np.ndarray) -> tuple[np.ndarray, float]:
-    """The centre of the bounding box and the radius around it, as the denoising literature defines them."""
-    centre = (points.max(0) + points.min(0)) / 2
-    return centre, float(np.linalg.norm(points - centre, axis=1).max())
-
-
-def in_unit_sphere(points: np.ndarray) -> np.ndarray:
-    centre, radius = unit_sphere(points)
-    return (points - centre) / radius
-
-
 def random_rotation(rng: np.random.Generator) -> np.ndarray:
     return Rotation.from_quat(rng.normal(size=4)).as_matrix()
 
 
-def random_surface(vertices: np.ndarray, triangles: np.ndarray, rng: np.random.Generator, fewest: int) -> Surface:
+def random_surface(
+    vertices: np.ndarray, triangles: np.ndarray, rng: np.random.Generator, fewest: int, in_rings: bool = False
+) -> Surface:
     """The mesh stretched and turned, then scanned (37%), or sampled evenly (50%) or independently (13%).
 
-    It has `fewest` points or more, and up to 17 times as many.
+    It has `fewest` points or more, and up to 17 times as many. `in_rings` scans it with lines 8 to 40 points apart.
     """
     vertices = in_unit_sphere((vertices * np.exp(rng.normal(0, 0.15, 3))) @ random_rotation(rng))
     normals, kind = triangle_normals(vertices, triangles)[0], rng.random()
-    if kind < 0.37:
+    if kind < 0.37 or in_rings:
         side = fewest**0.5 * np.exp(rng.uniform(np.log(2.03), np.log(7.8)))
         stretch = np.sqrt(rng.uniform(1, 8)) if rng.random() < 0.3 else 1
+        stretch = np.sqrt(rng.uniform(8, 40)) if in_rings else stretch
         points, faces = range_scan(vertices, triangles, int(side * stretch), int(side / stretch), rng.uniform(1.3, 5))
         if len(points) >= fewest:
             return Surface(points, normals[faces], np.zeros(3), True)

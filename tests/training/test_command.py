@@ -3,6 +3,7 @@ import tomllib
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import load_file
 from training.training_data import box, noisy, save, sphere
 
 import pcfix
@@ -55,6 +56,25 @@ def test_a_trained_completer_completes(command, tmp_path, arguments):
     pcfix.write("half.ply", half)
     assert command("complete half.ply -o whole.ply --model run/model.safetensors").code == 0
     assert len(pcfix.read("whole.ply")) > len(half)
+
+
+def test_a_shorter_denoiser_starts_as_the_first_steps_and_learns_from_a_teacher(command, tmp_path):
+    extras = "network.steps=1 teacher=ascent transport=0.5 generated=5 hard_cases=0.5 patch=256 optimiser=adam"
+    assert (
+        command(f"train denoise shapes -o run --from ascent {SMALL} --set {' --set '.join(extras.split())}").code == 0
+    )
+    assert {"taught", "transport"} < set((tmp_path / "run/log.csv").read_text().partition("\n")[0].split(","))
+    assert len(read_network(tmp_path / "run/model.safetensors").steps) == 1 and figures(tmp_path)[0] < 1
+
+
+def test_a_local_stage_starts_by_changing_nothing_and_then_learns(command, tmp_path):
+    line = f"train complete shapes --from unfold {SMALL} --batch 1 --steps 1 --set optimiser=adam --set generated=2"
+    assert command(f"{line} -o plain --set range_scans=2").code == 0
+    assert command(f"{line} -o run --set range_scans=2 --set network.local=1").code == 0
+    assert figures(tmp_path)[0] == pytest.approx(figures(tmp_path, "plain")[0])
+    stored = load_file(tmp_path / "run/checkpoint.safetensors")
+    assert next(value for name, value in stored.items() if name.endswith("local.head.weight")).any()
+    assert len(pcfix.complete(np.abs(sphere(900)), model="run/model.safetensors").parents)
 
 
 def test_the_denoiser_trains_and_validates_in_bfloat16(command, monkeypatch):

@@ -1,14 +1,19 @@
 import numpy as np
 import pytest
 import torch
-from training.training_data import CUBE, TRIANGLES, sphere
+from scipy.spatial import KDTree
+from training.training_data import CUBE, TRIANGLES, box, save, sphere
 
 from pcfix.training.batched import Dice, squared_to_nearest
 from pcfix.training.complete.encoder_decoder import turns_about
+from pcfix.training.complete.shapes import load_shapes
 from pcfix.training.complete.views import make_partial, visible
+from pcfix.training.denoise.ascent import transport
+from pcfix.training.denoise.hard_cases import HARD_CASES, foliage
 from pcfix.training.denoise.patches import PatchPool, make_sample
 from pcfix.training.denoise.sources import Mesh, Scan
-from pcfix.training.sensor_noise import corrupt, with_strays
+from pcfix.training.generated.thin_walls import THIN_WALLS
+from pcfix.training.sensor_noise import Sample, corrupt, with_strays
 from pcfix.training.settings import Settings
 from pcfix.training.surfaces import range_scan
 
@@ -70,3 +75,36 @@ def test_turns_keep_the_up_axis_and_half_are_mirrored():
     turns = turns_about(up, Dice(torch.empty(40)))
     torch.testing.assert_close(up @ turns, up.expand(40, 3))
     assert set(turns.det().round().tolist()) == {-1, 1}
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("make", THIN_WALLS)
+def test_thin_walled_shapes_are_closed(make, seed):
+    corners = np.unique(make(np.random.default_rng(seed)).reshape(-1, 3).round(9) + 0, axis=0, return_inverse=True)[1]
+    triangles = corners.reshape(-1, 3)
+    edges = np.sort(np.r_[triangles[:, :2], triangles[:, 1:], triangles[:, ::2]])
+    assert len(edges) and not (np.unique(edges[edges[:, 0] != edges[:, 1]], axis=0, return_counts=True)[1] % 2).any()
+
+
+@pytest.mark.parametrize("make", HARD_CASES)
+def test_a_hard_case_pairs_each_noisy_point_with_a_clean_one_near_it(make):
+    clean, normals, noisy = make(sphere(2000), sphere(2000), np.array([0, 0, 4.0]), np.random.default_rng(0))
+    assert clean.shape == normals.shape == noisy.shape == (2000, 3) and len(np.unique(clean, axis=0)) == 2000
+    assert np.linalg.norm(normals, axis=1) == pytest.approx(1, rel=1e-5)
+    assert np.linalg.norm(noisy - clean, axis=1).mean() < 0.1 * np.ptp(clean, axis=0).max()
+    assert np.array_equal(noisy, clean) == (make is foliage)
+
+
+def test_transport_is_dearer_for_points_that_crowd_together():
+    grid = torch.cartesian_prod(torch.arange(12.0), torch.arange(12.0), torch.zeros(1))[None]
+    sample = Sample(grid, grid, grid, torch.ones(1, 144, 1), grid, grid)
+    crowded = (grid / 2).floor() * 2  # each is on a clean point, so the way to the nearest is nil
+    assert transport(grid, sample).mean() < 0.02 and transport(crowded, sample).mean() > 0.4
+
+
+def test_range_scans_lie_on_their_shape(tmp_path):
+    data = [save(tmp_path, {"a.off": box(1, 2, 3)})]
+    shapes = load_shapes(Settings(task="any", arch="any", data=data, range_scans=3, generated=2, up="y")).training
+    assert [len(shape.scans) for shape in shapes] == [3, 3, 3]
+    for shape in shapes:
+        assert np.median(KDTree(shape.points).query(np.concatenate(shape.scans))[0]) < 0.012

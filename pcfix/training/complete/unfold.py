@@ -8,13 +8,13 @@ from torch import Tensor
 
 from pcfix.kernels.farthest import farthest_points
 from pcfix.models.own_frame import own_frame
-from pcfix.models.unfold import INPUTS, TOKENS, UnfoldNet
+from pcfix.models.unfold import INPUTS, LOCAL_INPUTS, TOKENS, UnfoldNet
 from pcfix.training.batched import random_rotations, squared_to_nearest
 from pcfix.training.complete.base import CompletionRecipe
 
 
 class Batch(NamedTuple):
-    partial: Tensor  # (B, 512, 3) in its own frame
+    partial: Tensor  # (B, 512 or 2048, 3) in its own frame
     truth: Tensor  # (B, 4096, 3) along the same axes, but in radii of the shape
     scale: Tensor  # (B, 1, 1) the frame's unit, in those radii
     up_known: Tensor  # (B,)
@@ -24,16 +24,18 @@ class UnfoldRecipe(CompletionRecipe):
     defaults: ClassVar[dict[str, Any]] = {"steps": 29_600, "batch": 64, "learning_rate": 1.5e-3, "weight_decay": 0.1}
     defaults_on_cpu: ClassVar[dict[str, Any]] = {"batch": 8}
     defaults_to_fine_tune: ClassVar[dict[str, Any]] = {"learning_rate": 2e-4}
-    options = frozenset({"up", "not_upright"})
+    options = frozenset({"up", "not_upright", "generated", "range_scans"})
 
     def draw(self, step: int, rng: np.random.Generator) -> Batch:
         shapes = self.choose(rng)
-        partial, whole = self.pairs(shapes, INPUTS, rng, stretch=0.12)
+        partial, whole = self.pairs(
+            shapes, LOCAL_INPUTS if self.settings.network.get("local") else INPUTS, rng, stretch=0.12
+        )
         rotations, radius = random_rotations(len(whole), self.device), whole.norm(dim=-1).amax(1)[:, None, None]
         partial, whole = partial @ rotations / radius, whole @ rotations / radius
         upright = [self.up is not None and self.settings.not_upright not in shape.folder.parts for shape in shapes]
         up_known = torch.from_numpy(np.array(upright) & (rng.random(len(shapes)) < 0.5)).to(self.device)
-        frame = own_frame(partial, rotations[:, 2] if self.up is None else self.up @ rotations, up_known)
+        frame = own_frame(partial[:, :INPUTS], rotations[:, 2] if self.up is None else self.up @ rotations, up_known)
         flipped = torch.rand_like(frame.centre) < 0.2  # the longer tail is often a close call
         flipped[:, 0, 2] &= ~up_known
         frame = frame._replace(axes=torch.where(flipped, -frame.axes, frame.axes))

@@ -1,5 +1,6 @@
 """The recipe of the default denoiser."""
 
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -7,16 +8,18 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from pcfix.kernels.packed import Packed
+from pcfix.kernels.packed import Packed, gather
 from pcfix.models.ascent import AscentNet
-from pcfix.models.denoiser import Estimate
-from pcfix.models.pyramid import Levels, Pyramid, coarsest_levels
-from pcfix.training.batched import Dice, nearest, squared_to_nearest
+from pcfix.models.denoiser import DenoisingNetwork, Estimate
+from pcfix.models.pyramid import Pyramid
+from pcfix.models.weights import load_network
+from pcfix.training.batched import Dice, nearest, nearest_rows, random_pyramid, squared_to_nearest
 from pcfix.training.denoise.base import DenoisingRecipe
 from pcfix.training.sensor_noise import Sample, with_strays
 
 # For each step of the network, from the last back: the weight of its loss, and of the row-by-row term in it.
 WEIGHTS = ((1.0, 0.2), (0.22, 0.3), (0.16, 0.5), (0.12, 0.8))
+TEACHER_WEIGHT = 1.0
 
 
 class AscentRecipe(DenoisingRecipe):
@@ -30,7 +33,7 @@ class AscentRecipe(DenoisingRecipe):
     }
     defaults_on_cpu: ClassVar[dict[str, Any]] = {"batch": 4, "patch": 2048}
     defaults_to_fine_tune: ClassVar[dict[str, Any]] = {"learning_rate": 5e-4}
-    options = frozenset({"noise", "patch"})
+    options = frozenset({"noise", "patch", "generated", "hard_cases", "transport", "teacher"})
     figure = "error left"
 
     def draw(self, step: int, rng: np.random.Generator) -> Sample:
@@ -41,27 +44,42 @@ class AscentRecipe(DenoisingRecipe):
         hint = told * batch.rms.clamp_min(0.003 * batch.spacing) * (0.12 * torch.randn_like(batch.rms[:, :1])).exp()
         apart = squared_to_nearest(batch.noisy, batch.clean).sqrt()
         outlier = batch.far & (apart > torch.maximum(4 * batch.rms, 2 * batch.spacing)[..., 0])
-        estimates, total = self.estimates(network, batch.noisy, hint.flatten()), []
+        pyramid, hint = random_pyramid(Packed.of(batch.noisy)), hint.flatten()
+        estimates, total = self.estimates(network, pyramid, hint), []
         for steps_left, estimate in zip(reversed(range(len(estimates))), estimates, strict=True):
             weight, pairing = WEIGHTS[min(steps_left, len(WEIGHTS) - 1)]
             terms = supervised_terms(estimate, batch, outlier)
             shape = terms["chamfer"] + 0.5 * terms["surface"] + pairing * terms["paired"]
             total.append(weight * (shape + 0.1 * terms["level"] + 5 * terms["flagged"]))
+        if self.settings.transport:
+            terms["transport"] = _log_mean(transport(batch.noisy + estimates[-1].move, batch), 2e-3, ~batch.far)
+            total.append(self.settings.transport * terms["transport"])
+        if self.teacher:
+            with torch.no_grad():
+                taught = self.teacher.estimate(pyramid, hint, fast=False).move.view_as(batch.noisy)
+            terms["taught"] = _log_mean(
+                ((estimates[-1].move - taught) / batch.spacing).square().sum(-1), 2e-3, ~outlier
+            )
+            total.append(TEACHER_WEIGHT * terms["taught"])
         return {"loss": torch.stack(total).sum()} | terms
 
-    def estimates(self, network: AscentNet, noisy: Tensor, hint: Tensor | None = None) -> list[Estimate]:
-        """One for each step, with the rows of `noisy` (B, N, 3) as its first two axes."""
-        cloud, first = Packed.of(noisy), int(torch.randint(1 << 40, ()))
-        pyramid = Pyramid(cloud.points, Levels.of(cloud, coarsest_levels(first + np.arange(len(cloud.points)))))
+    @cached_property
+    def teacher(self) -> DenoisingNetwork | None:
+        network = load_network(self.settings.teacher, "denoise", self.device) if self.settings.teacher else None
+        assert network is None or isinstance(network, DenoisingNetwork)
+        return network
+
+    def estimates(self, network: AscentNet, pyramid: Pyramid, hint: Tensor | None = None) -> list[Estimate]:
+        """One for each step, with the patches as its first axis."""
         with self.autocast():
-            estimates = network(pyramid, hint)
-        return [Estimate(*(values.unflatten(0, noisy.shape[:2]) for values in estimate[:3])) for estimate in estimates]
+            estimates, shape = network(pyramid, hint), (len(pyramid.levels.offsets[0]) - 1, -1)
+        return [Estimate(*(values.unflatten(0, shape) for values in estimate[:3])) for estimate in estimates]
 
     def validate(self, network: AscentNet) -> float:
         """The RMS distance from the surface after denoising, as a share of that before; a geometric mean."""
         shares = []
         for sample in self.held_out:
-            moved = sample.noisy + self.estimates(network, sample.noisy)[-1].move
+            moved = sample.noisy + self.estimates(network, random_pyramid(Packed.of(sample.noisy)))[-1].move
             after, before = (_off_surface(points, sample) for points in (moved, sample.noisy))
             shares.append((after - before) / 2)
         return torch.stack(shares).mean().exp().item()
@@ -82,6 +100,23 @@ def supervised_terms(estimate: Estimate, batch: Sample, outlier: Tensor) -> dict
         "level": (level * kept).mean(),
         "flagged": F.binary_cross_entropy_with_logits(estimate.outlier, outlier.float()),
     }
+
+
+def transport(points: Tensor, batch: Sample) -> Tensor:
+    """Each point's squared way to the clean points that it must serve, in spacings: (B, N).
+
+    Sinkhorn's iteration among near neighbours shares them out. Chamfer's distance lets several points have one.
+    """
+    rows = nearest_rows(points, batch.clean, 12)
+    offsets = gather(batch.clean.flatten(0, 1), rows) - points.flatten(0, 1)[:, None]
+    cost = offsets.square().sum(-1) / batch.spacing.flatten(0, 1).square()
+    with torch.no_grad():
+        wanted = torch.ones_like(cost[:, 0])
+        for _ in range(12):
+            shares = (gather(wanted, rows).log() - cost / 0.15).softmax(1)
+            served = torch.full_like(wanted, 0.02).index_add_(0, rows.flatten(), shares.flatten())
+            wanted = (wanted / served) ** 0.9
+    return (shares * cost).sum(1).view(points.shape[:2])
 
 
 def _off_surface(points: Tensor, sample: Sample) -> Tensor:

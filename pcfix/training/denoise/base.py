@@ -7,7 +7,9 @@ import torch
 
 from pcfix.errors import UsageError
 from pcfix.training.denoise.patches import PatchPool, cut_patches, make_sample
-from pcfix.training.denoise.sources import FEWEST_POINTS, load_sources
+from pcfix.training.denoise.sources import FEWEST_POINTS, Mesh, load_sources
+from pcfix.training.generated.solids import generate
+from pcfix.training.generated.thin_walls import THIN_WALLS
 from pcfix.training.recipe import Recipe
 from pcfix.training.sensor_noise import Sample
 from pcfix.training.settings import Settings
@@ -23,6 +25,7 @@ class DenoisingRecipe(Recipe):
         if (settings.patch or 0) < FEWEST_POINTS:
             raise UsageError(f"patch must be at least {FEWEST_POINTS} points")
         self.sources = load_sources(settings)
+        self.sources.extend(generate(THIN_WALLS, settings.generated or 0, settings.held_out), Mesh._make)
         self.pool = PatchPool(self.sources.training, settings, rank)
 
     def draw(self, step: int, rng: np.random.Generator) -> Sample:

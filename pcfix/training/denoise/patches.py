@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 from torch import Tensor
 
 from pcfix.geometry.sampling import poisson_disk, triangle_normals
+from pcfix.training.denoise.hard_cases import HARD_CASES
 from pcfix.training.denoise.sources import Mesh, Scan
 from pcfix.training.sensor_noise import Sample, add_gaussian, as_measured, corrupt
 from pcfix.training.settings import Settings
@@ -29,6 +30,8 @@ def cut_patches(source: Mesh | Scan, settings: Settings, count: int, rng: np.ran
     """A patch is cut before noise is added, so its rim is a true open border that must not shrink."""
     size, sensor = settings.patch or CUT_POINTS, np.r_[4 * random_rotation(rng)[0], 0]
     as_in_paper = max(int(rng.choice(PAPER_COUNTS)), size) if settings.noise == "gaussian" else None
+    is_hard = bool(settings.hard_cases and rng.random() < settings.hard_cases)
+    hard_case = (*HARD_CASES, None)[rng.integers(len(HARD_CASES) + 1)] if is_hard else None  # None: far rings
     if isinstance(source, Scan):
         columns = source.columns
         if as_in_paper and columns.shape[1] == 6:
@@ -37,11 +40,13 @@ def cut_patches(source: Mesh | Scan, settings: Settings, count: int, rng: np.ran
         points, faces = poisson_disk(*source, as_in_paper, rng)
         columns = np.c_[points, triangle_normals(*source)[0][faces]]
     else:
-        surface = random_surface(*source, rng, max(size, 4096))
+        surface = random_surface(*source, rng, max(size, 4096), in_rings=is_hard and not hard_case)
         columns, sensor = np.c_[surface.points, surface.normals], np.r_[surface.sensor, surface.scanned]
     patches = []
     for seed in columns[rng.integers(len(columns), size=count), :3]:
         near = columns[rows_around(columns[:, :3], seed, min(size, len(columns)))]
+        if hard_case and near.shape[1] == 6:
+            near = np.hstack(hard_case(near[:, :3], near[:, 3:], sensor[:3], rng))
         near = near[KDTree(near[:, :3], balanced_tree=False).indices]  # numba's tree is not safe in several threads
         near -= np.r_[seed, 0, 0, 0, seed][: near.shape[1]]
         patches.append(Patch(near.astype(np.float32), (sensor - np.r_[seed, 0]).astype(np.float32)))

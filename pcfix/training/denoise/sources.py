@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pcfix.errors import FileError, UsageError
+from pcfix.geometry.extent import Extent, in_unit_sphere
 from pcfix.geometry.kdtree import KDTree
 from pcfix.geometry.sampling import triangle_normals, uniform
 from pcfix.training.files import Group, Split, find_files, group_files, inputs_alone, load_split, or_skip
 from pcfix.training.reading import EXTENSIONS, Shape, read_shape
 from pcfix.training.settings import Settings
-from pcfix.training.surfaces import in_unit_sphere, unit_sphere
 
 FEWEST_POINTS = 128
 PART_POINTS = 100_000  # larger clouds are cut up, so that a patch costs the same and float32 is enough
@@ -65,7 +65,7 @@ def _load_pair(path: Path, truth: Shape) -> list[Mesh | Scan]:
     squared, rows = (found[:, 0] for found in tree.query(noisy, 1))
     spacing = np.median(tree.query(points[:: len(points) // 1000 + 1], 2)[0][:, 1]) ** 0.5
     error = max(np.median(squared) ** 0.5, spacing)
-    if np.median(squared) ** 0.5 > max(0.1 * unit_sphere(points)[1], 2 * spacing):
+    if np.median(squared) ** 0.5 > max(0.1 * Extent.of(points).radius, 2 * spacing):
         raise FileError(path, f"not aligned with its clean partner: its points are typically {error:.3g} away")
     if len(noisy) == len(points) and np.median(np.linalg.norm(noisy - points, axis=1)) < 5 * error:
         return _parts(points, normals, noisy)  # row i is a measurement of row i
@@ -88,7 +88,7 @@ def fitted_normals(points: np.ndarray) -> np.ndarray:
 def _parts(clean: np.ndarray, normals: np.ndarray, *noisy: np.ndarray) -> list[Mesh | Scan]:
     tree, parts = KDTree(clean), list[Mesh | Scan]()
     for rows in np.split(tree.order, tree.part_starts((len(clean) // PART_POINTS).bit_length())[1:-1]):
-        centre, radius = unit_sphere(clean[rows])
+        centre, radius, _ = Extent.of(clean[rows])
         first, *others = ((points[rows] - centre) / radius for points in (clean, *noisy))
         parts.append(Scan(np.concatenate([first, normals[rows], *others], axis=1, dtype=np.float32)))
     return parts

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.random import Generator
 
 from pcfix.geometry.kdtree import KDTree
-from pcfix.training.surface.things import Terrain, log_uniform
+from pcfix.training.generated.solids import log_uniform
+from pcfix.training.surface.things import Terrain
 
 REACH = 42
 

@@ -11,7 +11,8 @@ from torch import Tensor
 
 from pcfix.errors import FileError
 from pcfix.kernels.packed import Packed
-from pcfix.models.pyramid import Levels, Pyramid, coarsest_levels
+from pcfix.models.pyramid import Pyramid
+from pcfix.training.batched import random_pyramid
 from pcfix.training.files import Group, find_files, is_held_out, load_split
 from pcfix.training.reading import EXTENSIONS, read_shape
 from pcfix.training.recipe import Recipe
@@ -43,13 +44,12 @@ class SurfaceRecipe(Recipe):
     def draw(self, step: int, rng: np.random.Generator) -> tuple[Pyramid, Tensor]:
         latest = (step + 10) * self.settings.batch // USES
         numbers = rng.integers(max(0, latest - WINDOW), latest, self.settings.batch)
-        return self._batch([self.scene(int(number)) for number in numbers], rng)
+        return self._batch([self.scene(int(number)) for number in numbers])
 
-    def _batch(self, scenes: Sequence[Scene], rng: np.random.Generator) -> tuple[Pyramid, Tensor]:
+    def _batch(self, scenes: Sequence[Scene]) -> tuple[Pyramid, Tensor]:
         cloud = Packed.of([torch.from_numpy(scene.points).float().to(self.device) for scene in scenes])
-        levels = Levels.of(cloud, coarsest_levels(rng.integers(1 << 60) + np.arange(len(cloud.points))))
         kinds = torch.from_numpy(np.concatenate([scene.kinds for scene in scenes])).to(self.device)
-        return Pyramid(cloud.points, levels), kinds
+        return random_pyramid(cloud), kinds
 
     def losses(self, network: Any, batch: tuple[Pyramid, Tensor]) -> dict[str, Tensor]:
         pyramid, kinds = batch
@@ -59,8 +59,7 @@ class SurfaceRecipe(Recipe):
 
     @torch.no_grad()
     def validate(self, network: Any) -> float:
-        rng = np.random.default_rng(0)
-        batches = (self._batch(self.held_out[i : i + 8], rng) for i in range(0, len(self.held_out), 8))
+        batches = (self._batch(self.held_out[i : i + 8]) for i in range(0, len(self.held_out), 8))
         return float(np.mean([self.losses(network, batch)["loss"].item() for batch in batches]))
 
 

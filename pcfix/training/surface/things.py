@@ -3,14 +3,12 @@
 import numpy as np
 from numpy.random import Generator
 
+from pcfix.training.generated.solids import log_uniform, sheet
+
 _CORNERS = np.array([[x, y, z] for x in (-1, 1) for y in (-1, 1) for z in (0, 2)]) / 2
 _SIDES = np.array([[0, 1, 3, 2], [4, 5, 7, 6], [0, 1, 5, 4], [2, 3, 7, 6], [0, 2, 6, 4], [1, 3, 7, 5]])
 _BOX = _CORNERS[np.r_[_SIDES[:, :3], _SIDES[:, [0, 2, 3]]]]
 MOST_LEAVES = 25_000
-
-
-def log_uniform(rng: Generator, low: float, high: float) -> float:
-    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
 def directions(rng: Generator, count: int) -> np.ndarray:
@@ -36,17 +34,12 @@ class Terrain:
 
     def triangles(self) -> np.ndarray:
         line = np.linspace(-self.reach, self.reach, 50)
-        return _quilted(self.stand(np.stack(np.meshgrid(line, line), -1)))
-
-
-def _quilted(grid: np.ndarray) -> np.ndarray:
-    a, b, c, d = grid[:-1, :-1], grid[1:, :-1], grid[1:, 1:], grid[:-1, 1:]
-    return np.r_[np.stack([a, b, c], 2), np.stack([a, c, d], 2)].reshape(-1, 3, 3)
+        return sheet(self.stand(np.stack(np.meshgrid(line, line), -1)))
 
 
 def ball() -> np.ndarray:
     around, down = np.meshgrid(np.linspace(0, 2 * np.pi, 60), np.linspace(0, np.pi, 30))
-    return _quilted(np.stack([np.cos(around) * np.sin(down), np.sin(around) * np.sin(down), np.cos(down)], -1))
+    return sheet(np.stack([np.cos(around) * np.sin(down), np.sin(around) * np.sin(down), np.cos(down)], -1))
 
 
 def box(size: np.ndarray) -> np.ndarray:

@@ -1,0 +1,26 @@
+"""A cloud's size, as the denoising and completion literature define it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Extent(NamedTuple):
+    centre: np.ndarray  # of the bounding box
+    radius: float  # around that centre
+    diagonal: float
+
+    @classmethod
+    def of(cls, points: np.ndarray) -> "Extent":
+        # NumPy reduces a column much faster than the first axis of a narrow array.
+        low, high = np.array([(column.min(), column.max()) for column in points.T]).T
+        centre = (low + high) / 2
+        squares = np.zeros(len(points))
+        for column, middle in zip(points.T, centre, strict=True):
+            squares += (column - middle) ** 2
+        return cls(centre, float(np.sqrt(squares.max())), float(np.linalg.norm(high - low)))
+
+
+def in_unit_sphere(points: np.ndarray) -> np.ndarray:
+    centre, radius, _ = Extent.of(points)
+    return (points - centre) / radius
