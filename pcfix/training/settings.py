@@ -46,7 +46,6 @@ class Settings:
     generated: int | None = None  # shapes added to the data: thin walls for a denoiser, furniture for a completer
     hard_cases: float | None = None  # the share of patches with curves, foliage, stacked frames, ripple or far rings
     transport: float | None = None  # the weight of an earth mover's term
-    teacher: str | None = None  # a model whose results are also to be matched
     range_scans: int | None = None  # made of each mesh, in place of views of its points
     network: dict[str, Any] = field(default_factory=dict)  # the arguments of the architecture's constructor
 
@@ -61,7 +60,6 @@ RECIPE_OPTIONS = frozenset(
         "generated",
         "hard_cases",
         "transport",
-        "teacher",
         "range_scans",
     }
 )

@@ -58,12 +58,12 @@ def test_a_trained_completer_completes(command, tmp_path, arguments):
     assert len(pcfix.read("whole.ply")) > len(half)
 
 
-def test_a_shorter_denoiser_starts_as_the_first_steps_and_learns_from_a_teacher(command, tmp_path):
-    extras = "network.steps=1 teacher=ascent transport=0.5 generated=5 hard_cases=0.5 patch=256 optimiser=adam"
+def test_a_shorter_denoiser_starts_as_the_first_steps_and_takes_the_further_settings(command, tmp_path):
+    extras = "network.steps=1 transport=0.5 generated=5 hard_cases=0.5 patch=256 optimiser=adam"
     assert (
         command(f"train denoise shapes -o run --from ascent {SMALL} --set {' --set '.join(extras.split())}").code == 0
     )
-    assert {"taught", "transport"} < set((tmp_path / "run/log.csv").read_text().partition("\n")[0].split(","))
+    assert "transport" in ((tmp_path / "run/log.csv").read_text().partition("\n")[0].split(","))
     assert len(read_network(tmp_path / "run/model.safetensors").steps) == 1 and figures(tmp_path)[0] < 1
 
 

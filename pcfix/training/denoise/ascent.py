@@ -1,6 +1,5 @@
 """The recipe of the default denoiser."""
 
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,16 +9,13 @@ from torch import Tensor
 
 from pcfix.kernels.packed import Packed, gather
 from pcfix.models.ascent import AscentNet
-from pcfix.models.denoiser import DenoisingNetwork, Estimate
-from pcfix.models.pyramid import Pyramid
-from pcfix.models.weights import load_network
+from pcfix.models.denoiser import Estimate
 from pcfix.training.batched import Dice, nearest, nearest_rows, random_pyramid, squared_to_nearest
 from pcfix.training.denoise.base import DenoisingRecipe
 from pcfix.training.sensor_noise import Sample, with_strays
 
 # For each step of the network, from the last back: the weight of its loss, and of the row-by-row term in it.
 WEIGHTS = ((1.0, 0.2), (0.22, 0.3), (0.16, 0.5), (0.12, 0.8))
-TEACHER_WEIGHT = 1.0
 
 
 class AscentRecipe(DenoisingRecipe):
@@ -33,7 +29,7 @@ class AscentRecipe(DenoisingRecipe):
     }
     defaults_on_cpu: ClassVar[dict[str, Any]] = {"batch": 4, "patch": 2048}
     defaults_to_fine_tune: ClassVar[dict[str, Any]] = {"learning_rate": 5e-4}
-    options = frozenset({"noise", "patch", "generated", "hard_cases", "transport", "teacher"})
+    options = frozenset({"noise", "patch", "generated", "hard_cases", "transport"})
     figure = "error left"
 
     def draw(self, step: int, rng: np.random.Generator) -> Sample:
@@ -44,8 +40,7 @@ class AscentRecipe(DenoisingRecipe):
         hint = told * batch.rms.clamp_min(0.003 * batch.spacing) * (0.12 * torch.randn_like(batch.rms[:, :1])).exp()
         apart = squared_to_nearest(batch.noisy, batch.clean).sqrt()
         outlier = batch.far & (apart > torch.maximum(4 * batch.rms, 2 * batch.spacing)[..., 0])
-        pyramid, hint = random_pyramid(Packed.of(batch.noisy)), hint.flatten()
-        estimates, total = self.estimates(network, pyramid, hint), []
+        estimates, total = self.estimates(network, batch.noisy, hint.flatten()), []
         for steps_left, estimate in zip(reversed(range(len(estimates))), estimates, strict=True):
             weight, pairing = WEIGHTS[min(steps_left, len(WEIGHTS) - 1)]
             terms = supervised_terms(estimate, batch, outlier)
@@ -54,32 +49,20 @@ class AscentRecipe(DenoisingRecipe):
         if self.settings.transport:
             terms["transport"] = _log_mean(transport(batch.noisy + estimates[-1].move, batch), 2e-3, ~batch.far)
             total.append(self.settings.transport * terms["transport"])
-        if self.teacher:
-            with torch.no_grad():
-                taught = self.teacher.estimate(pyramid, hint, fast=False).move.view_as(batch.noisy)
-            terms["taught"] = _log_mean(
-                ((estimates[-1].move - taught) / batch.spacing).square().sum(-1), 2e-3, ~outlier
-            )
-            total.append(TEACHER_WEIGHT * terms["taught"])
         return {"loss": torch.stack(total).sum()} | terms
 
-    @cached_property
-    def teacher(self) -> DenoisingNetwork | None:
-        network = load_network(self.settings.teacher, "denoise", self.device) if self.settings.teacher else None
-        assert network is None or isinstance(network, DenoisingNetwork)
-        return network
-
-    def estimates(self, network: AscentNet, pyramid: Pyramid, hint: Tensor | None = None) -> list[Estimate]:
-        """One for each step, with the patches as its first axis."""
+    def estimates(self, network: AscentNet, noisy: Tensor, hint: Tensor | None = None) -> list[Estimate]:
+        """One for each step, with the rows of `noisy` (B, N, 3) as its first two axes."""
+        pyramid = random_pyramid(Packed.of(noisy))
         with self.autocast():
-            estimates, shape = network(pyramid, hint), (len(pyramid.levels.offsets[0]) - 1, -1)
-        return [Estimate(*(values.unflatten(0, shape) for values in estimate[:3])) for estimate in estimates]
+            estimates = network(pyramid, hint)
+        return [Estimate(*(values.unflatten(0, noisy.shape[:2]) for values in estimate[:3])) for estimate in estimates]
 
     def validate(self, network: AscentNet) -> float:
         """The RMS distance from the surface after denoising, as a share of that before; a geometric mean."""
         shares = []
         for sample in self.held_out:
-            moved = sample.noisy + self.estimates(network, random_pyramid(Packed.of(sample.noisy)))[-1].move
+            moved = sample.noisy + self.estimates(network, sample.noisy)[-1].move
             after, before = (_off_surface(points, sample) for points in (moved, sample.noisy))
             shares.append((after - before) / 2)
         return torch.stack(shares).mean().exp().item()
