@@ -11,7 +11,7 @@ _pcfix() {
     *' denoise '*' -'*) choices='--output -o --fast --noise --max-move --outliers --diagnostics --format --in-place --skip-existing --report --quiet -q --model --surface-model --device --threads --max-memory --scratch --scheduler --gpus --help -h' ;;
     *' complete --up '*) choices='x y z -x -y -z' ;;
     *' complete --format '*) choices='asc csv las laz npy obj off pcd ply pts tsv txt xyz' ;;
-    *' complete --model '*) choices='unfold' ;;
+    *' complete --model '*) choices='unfold 2pn-tree' ;;
     *' complete --device '*) choices='auto cpu cuda mps' ;;
     *' complete '*' -'*) choices='--output -o --points --up --shape-only --keep-floor --force --format --in-place --skip-existing --report --quiet -q --model --device --threads --scheduler --gpus --help -h' ;;
     *' upsample --format '*) choices='asc csv las laz npy obj off pcd ply pts tsv txt xyz' ;;
@@ -24,7 +24,7 @@ _pcfix() {
     *' info '*' -'*) choices='--json --format --help -h' ;;
     *' models '*' -'*) choices='--json --help -h' ;;
     *' train --arch '*) choices='ascent score unfold pn-fc pn-tree 2pn-fc 2pn-tree surface' ;;
-    *' train --from '*) choices='ascent unfold surface screen score' ;;
+    *' train --from '*) choices='ascent unfold surface screen score 2pn-tree' ;;
     *' train --device '*) choices='auto cpu cuda mps' ;;
     *' train '*' -'*) choices='--output -o --arch --from --minutes --steps --resume --config --unsupervised --up --batch --learning-rate --lr --seed --set --quiet -q --device --threads --help -h' ;;
     '2 train '*) choices='denoise complete surface' ;;

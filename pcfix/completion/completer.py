@@ -10,6 +10,7 @@ import torch
 from pcfix.completion.body import SKETCH_POINTS
 from pcfix.completion.filling import WHOLE_POINTS, Filling, fill
 from pcfix.completion.patch import Patch
+from pcfix.completion.pose import Pose
 from pcfix.completion.result import Completed
 from pcfix.completion.subject import Subject, find_subject
 from pcfix.errors import PcfixError, UsageError
@@ -89,9 +90,12 @@ class Completer:
         network, poses = self.network, [subject.body.pose for subject in subjects]
         sketches = Packed.of([torch.from_numpy(subject.body.points[:SKETCH_POINTS]) for subject in subjects])
         partial = sketches.points[farthest_rows(sketches, network.input_points)].numpy()
-        if as_given := Ability.ANY_POSE not in network.abilities:
-            partial = np.array([pose.leave(points) for pose, points in zip(poses, partial, strict=True)], np.float32)
-        ups = None if self.up is None else np.array([self.up if as_given else self.up @ pose.axes for pose in poses])
+        frames = poses  # what the model works in
+        if Ability.ANY_POSE not in network.abilities:
+            scans = [pose.leave(points) for pose, points in zip(poses, partial, strict=True)]
+            frames = [Pose.as_learnt(scan) for scan in scans]
+            partial = np.array([frame.enter(scan) for frame, scan in zip(frames, scans, strict=True)])
+        ups = None if self.up is None else np.array([self.up @ frame.axes for frame in frames])
         up = None if ups is None else torch.from_numpy(ups).float().to(network.device)
         count = min(self.count or WHOLE_POINTS, 4 * WHOLE_POINTS) if self.shape_only else WHOLE_POINTS
         shape = network.predict(torch.from_numpy(partial).to(network.device), up, count)
@@ -100,8 +104,10 @@ class Completer:
         if not np.isfinite(shapes).all():
             raise PcfixError("the model gave points that are not finite")
         return [
-            (pose.enter(points), error / np.float32(pose.radius)) if as_given else (points, error)
-            for pose, points, error in zip(poses, shapes, errors, strict=True)
+            (points, error)
+            if frame is pose
+            else (pose.enter(frame.leave(points)), error * np.float32(frame.radius / pose.radius))
+            for frame, pose, points, error in zip(frames, poses, shapes, errors, strict=True)
         ]
 
     def _finish(self, subject: Subject, shape: np.ndarray, error: np.ndarray) -> Completed:

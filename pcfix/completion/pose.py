@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pcfix.geometry.extent import Extent
+
+USUAL_DIAGONAL = 0.9  # of a partial scan, in that of its shape
 FARTHEST = 1e6  # in radii; keeps squared distances within float32
 
 
@@ -29,6 +32,17 @@ class Pose:
         first, second = (two * np.where(np.diag(signs) < 0, -1, 1)).T
         spread = np.quantile(np.linalg.norm(offsets, axis=1), 0.9)
         return cls(start + centre * radius, np.stack([first, second, np.cross(first, second)], 1), radius * spread)
+
+    @classmethod
+    def as_learnt(cls, points: np.ndarray) -> "Pose":
+        """For models that know only the whole shape's frame, where its box is centred and that box's diagonal is 1.
+
+        A scan that can be in that frame is left there. For any other, its own box is the best guess.
+        """
+        centre, _, diagonal = Extent.of(points)
+        if np.linalg.norm(points, axis=1).max() < 0.65 and diagonal > 0.15:
+            return cls(np.zeros(3), np.eye(3), 1.0)
+        return cls(centre, np.eye(3), diagonal / USUAL_DIAGONAL)
 
     def enter(self, points: np.ndarray) -> np.ndarray:
         return ((points - self.centre) @ (self.axes / self.radius)).clip(-FARTHEST, FARTHEST).astype(np.float32)

@@ -186,8 +186,8 @@ def points_from(columns: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def finite_sample(points: np.ndarray) -> np.ndarray:
-    """Up to about 100,000 rows without NaN, spread over the cloud; the origin alone if there are none."""
-    for sample in (points[:: len(points) // 100_000 + 1], points):
+    """Up to about 20,000 rows without NaN, spread over the cloud; the origin alone if there are none."""
+    for sample in (points[:: len(points) // 20_000 + 1], points):
         finite = sample[np.isfinite(sample).all(axis=1)]
         if len(finite):
             return finite

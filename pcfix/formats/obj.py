@@ -32,7 +32,7 @@ class ObjSource(Source):
 
 def read(file: Input) -> Cloud:
     text = Text.of(file.stream.read())
-    if b"\\\n" in text.data or b"\\\r" in text.data:  # a line goes on after a backslash
+    if b"\\" in text.data and re.search(rb"\\[\r\n]", text.data):  # a line goes on after a backslash
         text = replace(text, data=re.sub(rb"(?m)^([^#\n]*)\\\r?\n", rb"\1 ", text.data))
     lines = uncommented(text.lines())
     keywords = split(lines, 1)[0]

@@ -22,7 +22,8 @@ class TableSource(Source):
     text: Text
     layout: Layout
     coordinates: list[np.ndarray]  # as they were read
-    is_regular: bool  # nothing but numbers from the first row on
+    texts: Fields  # copies of the fields that hold text
+    is_regular: bool  # nothing but numbers and bare words from the first row on
 
 
 def read(file: Input) -> Cloud:
@@ -46,6 +47,7 @@ def cloud_from(text: Text, layout: Layout, sample: list[str], extension: str) ->
         text=text,
         layout=layout,
         coordinates=coordinates,
+        texts={name: values.copy() for name, values in fields.items() if values.dtype == object},
         is_regular=bool(regular),
     )
     crs = Crs("longitude and latitude", in_degrees=True) if layout.in_degrees else None
@@ -66,7 +68,8 @@ def write(file: Output, cloud: Cloud) -> None:
     added: Fields = {}
     for name, values in cloud.fields.items():
         if name in layout.names and layout.names.index(name) not in layout.axes and values.ndim == 1:
-            words[layout.names.index(name)] = spelling.respell(words[layout.names.index(name)], values)
+            if name not in source.texts or not np.array_equal(cloud.source_column(source.texts[name]), values):
+                words[layout.names.index(name)] = spelling.respell(words[layout.names.index(name)], values)
         else:
             added[name] = values
     if added and file.extension == ".pts":

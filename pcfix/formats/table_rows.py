@@ -21,6 +21,7 @@ from pcfix.formats.spelling import Spelling, unquoted
 from pcfix.formats.table_layout import COMMENT, COUNT, SPREADSHEET_ERROR, Layout, cell_pattern, cells_of
 
 SAMPLE_LINES = 200
+WORD = r"[^\W\d][\w.-]*"  # such as a surveyor's code; it needs no quotes, and starts no comment
 
 
 def first_lines(text: Text) -> list[str]:
@@ -33,14 +34,20 @@ def first_lines(text: Text) -> list[str]:
 
 
 def read_regular(text: Text, layout: Layout, sample: list[str]) -> dict[int, np.ndarray] | None:
-    """Three times faster than `read_any`, for rows of nothing but numbers. Gives None for any other file."""
+    """Three times faster than `read_any`, for rows of numbers and bare words. Gives None for any other file."""
     spelling = layout.spelling
     cells = cells_of(sample[layout.first_row - 1], spelling.separator)
     whole = [re.fullmatch(r"-?\d+", cell) and index not in layout.axes for index, cell in enumerate(cells)]
     if len(cells) != len(layout.names) or spelling.grouped:
         return None
     types = [np.int64 if is_whole else np.float64 for is_whole in whole]
-    columns = regular_columns(text.data, types, spelling.separator, spelling.decimal_comma, layout.first_row - 1)
+    is_word = [bool(re.fullmatch(WORD, cell)) and bool(parse(pl.Series([cell])).null_count()) for cell in cells]
+    if any(is_word[axis] for axis in layout.axes):
+        return None
+    kinds = [np.str_ if word else dtype for word, dtype in zip(is_word, types, strict=True)]
+    columns = regular_columns(text.data, kinds, spelling.separator, spelling.decimal_comma, layout.first_row - 1)
+    if not all(columns[index].str.contains(f"^{WORD}$").all() for index in np.flatnonzero(is_word) if columns):
+        return None
     promised = count_in(sample[layout.count_line - 1]) if layout.count_line and not layout.is_part else None
     if not columns or promised not in (None, len(columns[0])):
         return None

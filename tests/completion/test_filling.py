@@ -123,3 +123,12 @@ def test_clouds_side_by_side_get_what_each_gets_alone():
     assert isinstance(refused, pcfix.PcfixError)
     for cloud, result in (clouds[0], first), (clouds[2], last):
         np.testing.assert_allclose(result.points, pcfix.complete(cloud, shape_only=True).points, atol=0.01)
+
+
+@pytest.mark.parametrize(("unit", "origin"), [(1, 0), (1000, (500_000, 5_400_000, 100))])
+def test_the_shipped_tree_completes_a_box_in_its_frame_or_out_of_it(unit, origin):
+    whole = cube(4000).points * [0.4, 0.2, 0.22]
+    front = whole[(whole > whole.max(0) - 1e-6).any(1)]
+    shape = (new_points(front * unit + origin, model="2pn-tree", shape_only=True, up="z") - origin) / unit
+    assert len(shape) == 2048
+    assert KDTree(shape).query(whole)[0].mean() < 0.6 * KDTree(front).query(whole)[0].mean()

@@ -111,3 +111,16 @@ def test_longitude_and_latitude_are_degrees(tmp_path):
 def test_text_does_not_become_a_formula(tmp_path):
     write(tmp_path / "a.csv", Cloud(np.ones((2, 3)), {"=name": np.array(["=1+1", 'a,"b"'])}))
     assert (tmp_path / "a.csv").read_text() == 'x,y,z,\'=name\n1.0,1.0,1.0,\'=1+1\n1.0,1.0,1.0,"a,""b"""\n'
+
+
+@pytest.mark.parametrize("odd_row", ["", "# P9,7,8,9,old\n", 'P9,7,8,9,"a, b"\n', "P9,7,8,9,\n"])
+def test_labelled_rows_come_back_as_they_were_or_as_edited(tmp_path, odd_row):
+    text = f"id,x,y,z,code\nP1,1.5,2,3,kerb\n{odd_row}P2,4,5,6.50,NA\n"
+    (path := tmp_path / "a.csv").write_text(text)
+    cloud = read(path)
+    assert list(cloud.fields["code"][[0, -1]]) == ["kerb", "NA"] and len(cloud) == 2 + odd_row.startswith("P")
+    write(path, cloud)
+    assert path.read_text() == text
+    cloud.fields["code"][0] = "=road"
+    write(path, cloud)
+    assert path.read_text() == text.replace("kerb", "'=road")
