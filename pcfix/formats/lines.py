@@ -36,7 +36,8 @@ class Text:
         if not data.isascii():
             from charset_normalizer import from_bytes
 
-            match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252", "latin_1"], threshold=100).best()
+            matches = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252", "latin_1"], threshold=100)
+            match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)  # valid UTF-8 is no chance
             if match is None:
                 raise FormatError("not a text file")
             data, marked = str(match).encode(), match.bom

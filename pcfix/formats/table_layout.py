@@ -46,7 +46,11 @@ def find_layout(lines: list[str], extension: str) -> Layout:
     content = {number: line for number, line in enumerate(lines, 1) if not is_comment(line)}
     separator, width = usual_shape(content)
     cells = {number: cells_of(line, separator) for number, line in content.items()}
-    starts = [number for number in cells if is_row(cells[number], width) or is_damaged_row(content[number])]
+    starts = [
+        number
+        for number in cells
+        if is_row(cells[number], width) or is_damaged_row(content[number], cells[number], width)
+    ]
     is_pandas = separator != " " and is_pandas_header([cells[number] for number in starts])
     first_row = starts[1] if is_pandas else starts[0]
     rows = [row for number, row in cells.items() if number >= first_row and len(row) >= width]
@@ -138,9 +142,11 @@ def is_pandas_header(rows: list[list[str]]) -> bool:
     return len(rows) > 1 and rows[0][axes] == ["0", "1", "2"] and has_points
 
 
-def is_damaged_row(line: str) -> bool:
+def is_damaged_row(line: str, cells: list[str], width: int) -> bool:
     """It must be refused, not skipped as if it were a title."""
     words = [word for word in re.split(r'[\s;|,"]+', line) if word]
+    if len(cells) == width and sum(is_number(cell) and not cell.isdigit() for cell in cells) > 1:
+        return True
     return len(words) > 1 and is_number(words[0]) and (sum(map(is_number, words)) > 1 or "." in words[0])
 
 

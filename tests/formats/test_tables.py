@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from formats.samples import CSV, PTS, saved
 
-from pcfix import Cloud, read, write
+from pcfix import Cloud, FileError, read, write
 
 POINTS = [[1.5, 2.5, 3.5], [4.5, -5.5, 6.5], [1007.5, 8.5, 9.5]]
 PLAIN = "1.5 2.5 3.5\n4.5 -5.5 6.5\n1007.5 8.5 9.5\n"
@@ -124,3 +124,15 @@ def test_labelled_rows_come_back_as_they_were_or_as_edited(tmp_path, odd_row):
     cloud.fields["code"][0] = "=road"
     write(path, cloud)
     assert path.read_text() == text.replace("kerb", "'=road")
+
+
+def test_a_damaged_first_row_after_a_label_is_refused_not_taken_for_a_title(tmp_path):
+    (path := tmp_path / "a.csv").write_text("id,x,y,z,code\nP1,ca. 1.5,2.5,3.5,a\nP2,4.5,5.5,6.5,b\nP3,7.5,8.5,9.5,c\n")
+    with pytest.raises(FileError, match=r"line 2: 'ca\. 1\.5' is not a number"):
+        read(path)
+
+
+@pytest.mark.parametrize("label", ["\u22129.5", "\u00b5m", "Stra\u00dfe"])
+def test_utf_8_is_read_as_utf_8_however_odd_it_looks(tmp_path, label):
+    (path := tmp_path / "a.csv").write_text(f"x,y,z,code\n1,2,3,kerb\n4,5,6,{label}\n", encoding="utf-8")
+    assert read(path).fields["code"][1] == label
