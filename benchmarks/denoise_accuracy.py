@@ -14,6 +14,7 @@ from unguarded import unguarded
 
 import pcfix
 
+SETS = [f"{count}_{level}" for count in (10000, 50000) for level in "123"]
 SURVEY_ORIGIN = np.array([500_000, 5_400_000, 100])
 WAYS = {
     "input": lambda points: points,
@@ -26,11 +27,10 @@ WAYS = {
 }
 
 
-def score(folder: Path, noisy: Path, way: str) -> tuple[float, float]:
-    mesh = pcfix.read(folder / "meshes" / f"{noisy.stem}.off")
-    clean = pcfix.read(folder / f"clean_{noisy.parent.name.split('_')[1]}" / noisy.name)
-    denoised = WAYS.get(way, lambda points: pcfix.denoise(points, model=way).points)
-    metrics = pcfix.evaluate(denoised(pcfix.read(noisy).points), mesh=mesh, reference=clean).metrics
+def score(noisy: Path, denoised: np.ndarray) -> tuple[float, float]:
+    mesh = pcfix.read(noisy.parents[1] / "meshes" / f"{noisy.stem}.off")
+    clean = pcfix.read(noisy.parents[1] / f"clean_{noisy.parent.name.split('_')[1]}" / noisy.name)
+    metrics = pcfix.evaluate(denoised, mesh=mesh, reference=clean, samples=1).metrics  # neither needs samples
     return metrics["cd"] * 1e4, metrics["p2m"] * 1e4
 
 
@@ -38,16 +38,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--ways", nargs="+", default=["default", "fast", "unguarded"], help=f"{list(WAYS)}, or models")
-    parser.add_argument(
-        "--sets", nargs="+", default=[f"{count}_{level}" for count in (10000, 50000) for level in "123"]
-    )
+    parser.add_argument("--sets", nargs="+", default=SETS)
     given = parser.parse_args()
     print("| |", " | ".join(given.sets), "|")
     for way in given.ways:
         print(f"| {way} |", end="")
+        denoise = WAYS.get(way, lambda points, model=way: pcfix.denoise(points, model=model).points)
         for name in given.sets:
             files = sorted((given.folder / f"noisy_{name}").glob("*.ply"))
-            cd, p2m = np.mean([score(given.folder, file, way) for file in files], axis=0)
+            cd, p2m = np.mean([score(file, denoise(pcfix.read(file).points)) for file in files], axis=0)
             print(f" {cd:.3f} / {p2m:.3f} |", end="", flush=True)
         print()
 

@@ -19,6 +19,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from denoise_accuracy import SETS
 
 import pcfix
 from pcfix.folders import walk
@@ -29,7 +30,7 @@ from pcfix.models.registry import locate
 from pcfix.models.weights import load_network, read_network, save_network
 from pcfix.training.surfaces import random_rotation, range_scan
 
-CASES = [f"{count}_{percent}" for count in (10000, 50000) for percent in (1, 2, 3)] + ["lidar"]
+CASES = [*SETS, "lidar"]
 
 
 def lidar_scan(mesh: pcfix.Cloud, seed: int) -> tuple[np.ndarray, np.ndarray]:
