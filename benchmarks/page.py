@@ -48,7 +48,7 @@ Seconds a cloud, arrays in and out, on {machine}:
 | method | told | learnt from |
 |---|---|---|
 | pcfix | nothing | 311 meshes and many kinds of sensor noise; no test shape |
-| Open3D's and PCL's moving least squares (MLS) | the radius with the best CD on three of these test shapes, for each column | nothing |
+| moving least squares (MLS) | for each column, the radius with the best CD on three test shapes | nothing |
 | Luo and Hu, copied from their paper | to run twice at 3% | PU-Net's training shapes and Gaussian noise |
 
 pcfix had more shapes and more kinds of noise to learn from than the published model, so the gap is not that of the
@@ -71,14 +71,12 @@ def measure(method: Method, files: list[Path]) -> np.ndarray:
 
 def at_best_radius(smooth: Callable[..., tuple[np.ndarray, float]], files: list[Path]) -> Method:
     """The error falls and then rises with the radius."""
-    chosen, least = partial(smooth, radius=RADII[0]), np.inf
+    chosen, least, some = RADII[0], np.inf, files[len(files) // 6 :: max(len(files) // 3, 1)][:3]
     for radius in RADII:
-        if (
-            error := measure(partial(smooth, radius=radius), files[len(files) // 6 :: max(len(files) // 3, 1)][:3])[0]
-        ) > least:
+        if (error := measure(partial(smooth, radius=radius), some)[0]) > least:
             break
-        chosen, least = partial(smooth, radius=radius), error
-    return chosen
+        chosen, least = radius, error
+    return partial(smooth, radius=chosen)
 
 
 def table(rows: dict[str, list[str]]) -> str:

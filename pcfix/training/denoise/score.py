@@ -1,5 +1,6 @@
 """Score matching, as Luo and Hu (ICCV 2021) train their denoiser."""
 
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import torch
@@ -10,6 +11,7 @@ from pcfix.models.score import ScoreNet
 from pcfix.training.batched import nearest, nearest_rows
 from pcfix.training.denoise.base import DenoisingRecipe
 from pcfix.training.sensor_noise import Sample
+from pcfix.training.settings import Settings
 
 CLEAN_NEIGHBOURS, NOISY_NEIGHBOURS = 4, 8
 DRAWS = 2
@@ -27,6 +29,11 @@ class ScoreRecipe(DenoisingRecipe):
     defaults_on_cpu: ClassVar[dict[str, Any]] = {"batch": 4}
     defaults_to_fine_tune: ClassVar[dict[str, Any]] = {"learning_rate": 1e-3}
     figure = "score error"
+
+    def __init__(self, settings: Settings, device: torch.device, rank: int = 0) -> None:
+        if settings.unsupervised:  # means of noisy neighbours fall short of the surface, so its steps are longer
+            settings = replace(settings, network={"step_size": 0.12} | settings.network)
+        super().__init__(settings, device, rank)
 
     def losses(self, network: ScoreNet, batch: Sample) -> dict[str, Tensor]:
         """Each point's score is asked at two of its neighbours, drawn at random.
