@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from pcfix.formats import Cloud, read, write
     from pcfix.upsampling import Upsampler, upsample
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Cloud",
     "Completer",

@@ -1,6 +1,9 @@
-"""The files under a folder."""
+"""The files under a folder, and whether two names are one file."""
 
+import os
+import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from pcfix.errors import FileError
@@ -20,3 +23,15 @@ def walk(folder: Path, avoid: frozenset[Path] = frozenset()) -> Iterator[Path]:
         raise FileError(folder, f"cannot list: {error.strerror}") from error
     for path in paths:
         yield from walk(path, avoid | {folder.resolve()}) if path in folders else [path]
+
+
+def identity(path: Path) -> object:
+    """The same for two names of one file, through symbolic links or on a disk that ignores case.
+
+    Hard links count as two files, because replacing one leaves the other as it was.
+    """
+    real = os.path.realpath(path)
+    with suppress(OSError):
+        if (status := Path(real).stat()).st_ino and status.st_nlink == 1:
+            return status.st_dev, status.st_ino
+    return real.casefold() if sys.platform in ("darwin", "win32") else real

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pcfix.geometry.kdtree import KDTree
+from pcfix.geometry.tiles import HALO_POINTS
 
-HALO_POINTS = 1800  # as around a tile
 FEWEST_NEIGHBOURS = 16  # to tell the density from
 QUERIES = 50_000  # at a time
 

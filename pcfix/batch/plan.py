@@ -1,13 +1,12 @@
 """Which file becomes which. Whatever could lose data is refused here, before any work."""
 
 import os
-import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from pcfix.errors import FileError, UsageError
-from pcfix.folders import walk
+from pcfix.folders import identity, walk
 from pcfix.formats import READABLE, WRITABLE, check_writable
 
 STREAM = Path("-")
@@ -119,19 +118,13 @@ def _clouds_in(folder: Path, output: Path | None, plan: Plan) -> list[Path]:
 
 
 def _check_names(tasks: list[Task], request: Request) -> None:
-    sources = {_identity(task.source): task.source for task in tasks if task.source != STREAM}
-    targets: dict[str, Task] = {}
+    sources = {identity(task.source): task.source for task in tasks if task.source != STREAM}
+    targets: dict[object, Task] = {}
     for task in (task for task in tasks if task.target != STREAM):
-        name = _identity(task.target)
+        name = identity(task.target)
         if name in sources and not request.in_place:
             raise UsageError(f"{task.target}: the output would overwrite an input; choose another, or use --in-place")
         if (other := targets.setdefault(name, task)) is not task:
             raise UsageError(f"{other.source} and {task.source} would both be written to {task.target}")
-    if request.report and _identity(request.report) in sources.keys() | targets.keys():
+    if request.report and identity(request.report) in sources.keys() | targets.keys():
         raise UsageError(f"{request.report}: the report would overwrite an input or an output")
-
-
-def _identity(path: Path) -> str:
-    """The same for two names of one file, even before it exists."""
-    real = os.path.realpath(path)
-    return real.casefold() if sys.platform in ("darwin", "win32") else real

@@ -50,6 +50,10 @@ def root(
     """Repair 3D point clouds.
 
     pcfix denoise scan.ply -o clean.ply
+
+    pcfix complete chair.ply -o whole.ply
+
+    pcfix eval clean.ply --mesh part.stl --input scan.ply
     """
 
 

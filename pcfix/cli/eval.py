@@ -87,7 +87,7 @@ def evaluate(
     from pcfix.evaluation.metrics import metric_names
     from pcfix.evaluation.outputs import Outputs
     from pcfix.evaluation.pairing import pair
-    from pcfix.evaluation.tables import printable
+    from pcfix.printable import printable
 
     def tell(level: str, message: str) -> None:
         if not (quiet and level == "note"):

@@ -9,6 +9,7 @@ import typer
 
 from pcfix.cli.console import complain
 from pcfix.errors import PcfixError
+from pcfix.printable import printable
 
 JSON_VERSION = 1
 
@@ -59,5 +60,5 @@ def table(path: str, facts: dict[str, Any]) -> str:
     for label, value in rows.items():
         lines += textwrap.wrap(value or "", 120, initial_indent=f"  {label:<12}", subsequent_indent=" " * 14)
     # Names come from the file, and must neither steer the terminal nor fail in its encoding.
-    text = "\n".join("".join(letter if letter.isprintable() else "?" for letter in line) for line in lines)
+    text = "\n".join(map(printable, lines))
     return text.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding)

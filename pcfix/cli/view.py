@@ -34,8 +34,8 @@ def view(
     import numpy as np
 
     from pcfix.evaluation import viewer
-    from pcfix.evaluation.tables import printable
     from pcfix.formats import read
+    from pcfix.printable import printable
 
     if not picture:
         viewer.load_open3d()  # fail before reading large files

@@ -48,7 +48,7 @@ def statistics(direction: str, distances: np.ndarray) -> Metrics:
 
 
 def cloud_metrics(there: np.ndarray, back: np.ndarray, radius: float, diagonal: float) -> Metrics:
-    """From the distances to the reference and back, and the reference's `size`."""
+    """From the distances to the reference and back, and the reference's `Extent`."""
     if not radius > 0:
         return dict.fromkeys(["cd", "cd_l1", "cd_l2", "fscore"])
     squares = mean_square(there) + mean_square(back)

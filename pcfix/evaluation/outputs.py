@@ -1,12 +1,12 @@
 """Where a run writes, settled and checked before anything is measured."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from pcfix.errors import UsageError
 from pcfix.evaluation.pairing import Case, Pairing
+from pcfix.folders import identity
 
 REPORTS = (".json", ".csv", ".html", ".htm")
 WITH_FIELDS = (".ply", ".las", ".laz", ".pcd", ".csv", ".tsv", ".txt", ".asc", ".xyz")  # can hold any field
@@ -47,11 +47,11 @@ class Outputs:
                 raise UsageError(f"{option} {place}: give a folder, since the results are one")
             if place and not self.folders and not place.is_dir():
                 _expect(option, place, extensions)
-        taken = {_identity(path): "an input" for path in pairing.files}
+        taken = {identity(path): "an input" for path in pairing.files}
         for path in self._paths(pairing):
-            if (identity := _identity(path)) in taken:
-                raise UsageError(f"{path}: will not overwrite {taken[identity]}")
-            taken[identity] = "another output"
+            if (name := identity(path)) in taken:
+                raise UsageError(f"{path}: will not overwrite {taken[name]}")
+            taken[name] = "another output"
 
     def _paths(self, pairing: Pairing) -> Iterator[Path]:
         yield from dict.fromkeys(self.reports)
@@ -65,13 +65,3 @@ class Outputs:
 def _expect(option: str, path: Path, extensions: tuple[str, ...]) -> None:
     if path.suffix.lower() not in extensions:
         raise UsageError(f"{option} {path}: the name must end in one of {', '.join(extensions)}")
-
-
-def _identity(path: Path) -> object:
-    """The same for two names of one file: through links, or on a disk that ignores case."""
-    real = Path(os.path.realpath(path))
-    try:
-        status = real.stat()
-    except OSError:
-        return real
-    return (status.st_dev, status.st_ino) if status.st_ino else real

@@ -13,7 +13,8 @@ from pcfix.evaluation.previews import MOST_VIEWS, Previews
 from pcfix.evaluation.reports import VERSION
 from pcfix.evaluation.scene import BACKGROUND, RAMP, UPRIGHT
 from pcfix.evaluation.summary import Measured, Summary
-from pcfix.evaluation.tables import Table, benchmark_table, distance_table, figure, printable
+from pcfix.evaluation.tables import Table, benchmark_table, distance_table, figure
+from pcfix.printable import printable
 
 HEADLINES = {"mean": "Mean", "rms": "RMS", "p95": "95% within", "hausdorff": "Largest (Hausdorff)"}
 

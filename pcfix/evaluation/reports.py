@@ -9,7 +9,7 @@ from pcfix import __version__
 from pcfix.errors import FileError
 from pcfix.evaluation.metrics import metric_names
 from pcfix.evaluation.summary import Row, Summary
-from pcfix.evaluation.tables import printable
+from pcfix.printable import printable
 
 VERSION = 1
 

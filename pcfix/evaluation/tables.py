@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from pcfix.evaluation.metrics import BENCHMARKS, DIRECTIONS, STATISTICS, Metrics
 from pcfix.evaluation.summary import Row, Summary
+from pcfix.printable import printable
 
 
 class Line(NamedTuple):
@@ -53,11 +54,6 @@ def figure(value: float | None, scale: float = 1) -> str:
     if not 1e-6 <= value < 1e9:
         return f"{value:.4g}"
     return f"{value:.{max(0, 3 - math.floor(math.log10(float(f'{value:.4g}'))))}f}"
-
-
-def printable(text: object) -> str:
-    """File names may hold line breaks, terminal commands and bytes that are not UTF-8."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))
 
 
 def _stages(row: Row) -> list[tuple[str, Metrics]]:

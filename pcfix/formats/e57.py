@@ -23,7 +23,7 @@ def read(file: Input) -> Cloud:
     try:
         from pye57 import libe57
     except ImportError as error:
-        raise MissingExtraError(f"{file.path}: reading E57", "pye57") from error
+        raise FormatError(str(MissingExtraError("reading E57", "pye57"))) from error
 
     size, start = file.remaining(), file.stream.read(24)
     if not start.startswith(b"ASTM-E57"):

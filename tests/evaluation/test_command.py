@@ -126,7 +126,7 @@ def test_a_folder_gets_folders_of_outputs(run, tmp_path):
 )
 def test_wrong_usage_touches_nothing(run, tmp_path, options):
     lay_out(tmp_path, {"truth.csv": sheet()})
-    Path("link.ply").hardlink_to("result.ply")
+    Path("link.ply").symlink_to("result.ply")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     code, out, err = run(*EVAL, *options.split())
     assert (code, out, len(err)) == (2, "", 1)
