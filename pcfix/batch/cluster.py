@@ -26,7 +26,7 @@ def cluster_at(address: str, recipe: Recipe) -> Iterator["Cluster"]:
     try:
         import distributed
     except ImportError as error:
-        raise MissingExtraError("--scheduler", "'pcfix[dask]'") from error
+        raise MissingExtraError("--scheduler", "distributed") from error
     for name in "distributed", "distributed.client":
         logging.getLogger(name).setLevel(logging.CRITICAL)  # what matters is raised, and told in one line
     try:

@@ -33,7 +33,7 @@ def processes_for(gpus: list[str], recipe: Recipe) -> Iterator["Processes"]:
     try:
         import cloudpickle
     except ImportError as error:
-        raise MissingExtraError("--gpus", "'pcfix[dask]'") from error
+        raise MissingExtraError("--gpus", "cloudpickle") from error
     context = multiprocessing.get_context("spawn")
     free, (hang_up, line) = context.SimpleQueue(), context.Pipe(duplex=False)
     for gpu in gpus:
