@@ -15,7 +15,6 @@ from pcfix.models.pyramid import Pyramid
 
 WIDTHS = (64, 128, 128, 128)
 FAST_STEPS = 2
-LONG_STEPS = 2  # later steps keep the coarse levels' neighbours, which costs 0.1% of the accuracy
 LARGEST_HINT = 2  # in local scales; the activations explode beyond about 5
 OUTLIER_PRIOR = -5  # added to the head's output, so that an untrained head flags nothing
 
@@ -83,8 +82,7 @@ class AscentNet(DenoisingNetwork):
         move = torch.zeros_like(noisy.points[0])
         for step in list(self.steps)[:steps]:
             if estimates:
-                earlier = pyramid if len(estimates) >= LONG_STEPS else None
-                pyramid = Pyramid(noisy.points[0] + move, noisy.levels, noisy.scale, earlier)
+                pyramid = Pyramid(noisy.points[0] + move, noisy.levels, noisy.scale)
             back = -move.detach() / scale
             inputs = F.pad(torch.cat([back, back.norm(dim=1, keepdim=True), hint], 1), (0, 1), value=1.0)
             out, memory = step(pyramid, inputs, memory)

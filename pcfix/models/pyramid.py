@@ -1,7 +1,6 @@
 """The neighbour graphs of a U-Net on points: four levels, each a random quarter of the one before."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 import torch
@@ -51,21 +50,11 @@ class Levels:
 
 
 class Pyramid:
-    """Every length is in units of `scale` (N,), which by default is the local distance to the neighbours.
+    """Every length is in units of `scale` (N,), which by default is the local distance to the neighbours."""
 
-    Points that have hardly moved since an `earlier` pyramid take all but their finest neighbours from it.
-    """
-
-    def __init__(
-        self, points: Tensor, levels: Levels, scale: Tensor | None = None, earlier: "Pyramid | None" = None
-    ) -> None:
+    def __init__(self, points: Tensor, levels: Levels, scale: Tensor | None = None) -> None:
         clouds = [Packed(*level) for level in zip(levels.thin(points.detach()), levels.offsets, strict=True)]
-        nearest = [neighbours(cloud, cloud, NEIGHBOURS) for cloud in (clouds[:1] if earlier else clouds)]
-        if earlier:
-            nearest += [edges.rows for edges in earlier.around[1:]]
-            parents = [edges.rows for edges in earlier.parents]
-        else:
-            parents = [neighbours(fine, coarse, PARENTS) for fine, coarse in pairwise(clouds)]
+        nearest = [neighbours(cloud, cloud, NEIGHBOURS) for cloud in clouds]
         self.levels, self.points = levels, [cloud.points for cloud in clouds]
         self.scale = local_scale(self.points[0], nearest[0]) if scale is None else scale
         scales = [values * 2**level for level, values in enumerate(levels.thin(self.scale))]
@@ -73,8 +62,8 @@ class Pyramid:
             measure_edges(at, at, rows, unit) for at, rows, unit in zip(self.points, nearest, scales, strict=True)
         ]
         self.parents: list[Edges] = [
-            measure_edges(fine, coarse, rows, unit * 1.5)
-            for fine, coarse, rows, unit in zip(self.points, self.points[1:], parents, scales, strict=False)
+            measure_edges(fine.points, coarse.points, neighbours(fine, coarse, PARENTS), unit * 1.5)
+            for fine, coarse, unit in zip(clouds, clouds[1:], scales, strict=False)
         ]
 
 

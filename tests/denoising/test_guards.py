@@ -79,9 +79,10 @@ def test_thin_noisy_limbs_are_not_taken_for_thick_noise():
     assert rms(np.hypot(moved[:, 0] - limb, moved[:, 1]) - 0.07) < 0.01
 
 
-def test_noise_of_many_spacings_is_removed():
-    shape = sphere(50_000)
-    noisy = shape.noisy(6)
+@pytest.mark.parametrize(("count", "spacings"), [(50_000, 6), (100_000, 10)])
+def test_noise_of_many_spacings_is_removed(count, spacings):
+    shape = sphere(count)
+    noisy = shape.noisy(spacings)
     assert shape.left(pcfix.denoise(noisy).points, noisy) < 0.2
 
 
