@@ -48,6 +48,7 @@ Seconds a cloud, arrays in and out, on {machine}:
 | method | told | learnt from |
 |---|---|---|
 | pcfix | nothing | 311 meshes and many kinds of sensor noise; no test shape |
+| [`thin-walls`](models.md#thin-walls) | nothing | the same, and 90 generated shapes |
 | moving least squares (MLS) | for each column, the radius with the best CD on three test shapes | nothing |
 | Luo and Hu, copied from their paper | to run twice at 3% | PU-Net's training shapes and Gaussian noise |
 
@@ -110,8 +111,10 @@ def main() -> None:
         "input": lambda points: (points, 0),
         "pcfix": partial(timed, lambda points: pcfix.denoise(points).points),
         "pcfix --fast": partial(timed, lambda points: pcfix.denoise(points, fast=True).points),
+        "pcfix --model thin-walls": partial(timed, lambda points: pcfix.denoise(points, model="thin-walls").points),
     }
-    measure(methods["pcfix"], sets[0][:1])  # loads the models and the kernels
+    for method in methods.values():
+        measure(method, sets[0][:1])  # loads the models and the kernels
     results = {name: np.array([measure(method, files) for files in sets]) for name, method in methods.items()}
     for name, smooth in SMOOTHERS.items():
         results[name] = np.array([measure(at_best_radius(smooth, files), files) for files in sets])

@@ -5,7 +5,7 @@ _pcfix() {
     '1 '*) choices='denoise complete upsample eval info models train view --help --version' ;;
     *' denoise --outliers '*) choices='keep flag remove' ;;
     *' denoise --format '*) choices='asc csv las laz npy obj off pcd ply pts tsv txt xyz' ;;
-    *' denoise --model '*) choices='ascent score' ;;
+    *' denoise --model '*) choices='ascent score thin-walls' ;;
     *' denoise --surface-model '*) choices='surface' ;;
     *' denoise --device '*) choices='auto cpu cuda mps' ;;
     *' denoise '*' -'*) choices='--output -o --fast --noise --max-move --outliers --diagnostics --format --in-place --skip-existing --report --quiet -q --model --surface-model --device --threads --max-memory --scratch --scheduler --gpus --help -h' ;;
@@ -15,7 +15,7 @@ _pcfix() {
     *' complete --device '*) choices='auto cpu cuda mps' ;;
     *' complete '*' -'*) choices='--output -o --points --up --shape-only --keep-floor --force --format --in-place --skip-existing --report --quiet -q --model --device --threads --scheduler --gpus --help -h' ;;
     *' upsample --format '*) choices='asc csv las laz npy obj off pcd ply pts tsv txt xyz' ;;
-    *' upsample --model '*) choices='ascent score' ;;
+    *' upsample --model '*) choices='ascent score thin-walls' ;;
     *' upsample --device '*) choices='auto cpu cuda mps' ;;
     *' upsample '*' -'*) choices='--output -o --factor --format --in-place --skip-existing --report --quiet -q --model --device --threads --scheduler --gpus --help -h' ;;
     *' eval --up '*) choices='x y z -x -y -z' ;;
@@ -24,7 +24,7 @@ _pcfix() {
     *' info '*' -'*) choices='--json --format --help -h' ;;
     *' models '*' -'*) choices='--json --help -h' ;;
     *' train --arch '*) choices='ascent score unfold pn-fc pn-tree 2pn-fc 2pn-tree surface' ;;
-    *' train --from '*) choices='ascent unfold surface screen score 2pn-tree' ;;
+    *' train --from '*) choices='ascent unfold surface screen score 2pn-tree thin-walls' ;;
     *' train --device '*) choices='auto cpu cuda mps' ;;
     *' train '*' -'*) choices='--output -o --arch --from --minutes --steps --resume --config --unsupervised --up --batch --learning-rate --lr --seed --set --quiet -q --device --threads --help -h' ;;
     '2 train '*) choices='denoise complete surface' ;;

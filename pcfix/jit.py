@@ -3,6 +3,7 @@
 import functools
 import inspect
 import logging
+import os
 import sys
 import threading
 import zlib
@@ -14,6 +15,10 @@ import numba
 from numba.core import event
 
 log = logging.getLogger(__name__)
+
+# With OpenMP, numba shares torch's threads. TBB, its first choice where that is installed, competes with them.
+if sys.platform == "linux" and "NUMBA_THREADING_LAYER_PRIORITY" not in os.environ:
+    numba.config.THREADING_LAYER_PRIORITY = ["omp", "tbb", "workqueue"]  # type: ignore[attr-defined]
 
 
 def jit(**options: Any) -> Callable[[Callable[..., Any]], Any]:

@@ -34,7 +34,8 @@ def commands():
     texts = [re.sub(r"\\\n\s*", "", page.read_text(encoding="utf-8")) for page in PAGES]
     helps = [function.__doc__ for function in (cli.root, *(entry.callback for entry in cli.app.registered_commands))]
     blocks = [block for text in texts for block in re.findall(r"(?s)```bash\n(.*?)```", text)]
-    lines = [line for text in texts + helps for line in re.findall(rf"(?m)^    ({PROGRAMS}.*)", text)]
+    lines = [line for text in texts for line in re.findall(rf"(?m)^    ({PROGRAMS}.*)", text)]
+    lines += [line for text in helps for line in re.findall(r"(?m)^ *(pcfix .*)", text)]
     lines += [line for block in blocks for line in re.findall(rf"(?m)^({PROGRAMS}.*)", block)]
     variables = {"$quiet": "--no-dashboard", '"$address"': "tcp://host:8786", "/shared/": "", "/mnt/": ""}
     lines = [re.sub("|".join(map(re.escape, variables)), lambda found: variables[found[0]], line) for line in lines]

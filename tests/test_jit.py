@@ -3,7 +3,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numba
+import numpy as np
+import pytest
+
 import pcfix
+from pcfix.geometry.kdtree import KDTree
 
 
 def test_a_kernel_is_compiled_again_when_one_that_it_calls_changes(tmp_path):
@@ -16,3 +21,10 @@ def test_a_kernel_is_compiled_again_when_one_that_it_calls_changes(tmp_path):
         (package / "inner.py").write_text(kernel.format("", "inner", answer))
         line = [sys.executable, "-c", "from pcfix.outer import outer; print(outer())"]
         assert subprocess.run(line, cwd=tmp_path, capture_output=True, text=True).stdout.strip() == answer
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the two may bring different OpenMP libraries")
+def test_kernels_share_torchs_threads_even_where_tbb_is_installed():
+    pytest.importorskip("numba.np.ufunc.omppool")
+    KDTree(np.eye(3))
+    assert numba.threading_layer() == "omp"

@@ -13,8 +13,9 @@ WIDE_REGION_POINTS = 20_000
 SHARING = 8  # neighbouring cells that have one wide region
 LIKELY = 0.4
 DROWNED = 0.135  # noise over the cloud's radius
-CLUMPY, THICK, FILLED = 2.7, 2.12, 2.55  # dimensions: 2 is a surface, and 3 a volume
-MODERATE, SATURATED = 1.05, 1.63  # estimated noise in local scales, which stops rising at about 1.7
+CLUMPY = 2.7  # a dimension: 2 is a surface, and 3 a volume
+MODERATE = 1.05  # estimated noise in local scales, which stops rising at about 1.7
+THICK = ((2.55, 0), (2.38, 1.5), (2.12, 1.63))  # a dimension after the moves, with the noise that must go with it
 
 
 def crowded_rows(cells: Cells, kinds: np.ndarray) -> np.ndarray:
@@ -39,7 +40,8 @@ def unresolved_rows(survey: Survey, cells: Cells) -> np.ndarray:
 
     before, after = (1 / regional(_growth(points, cells)) for points in (survey.points, survey.points + found["move"]))
     noise = regional(cells.medians(found["noise"] / found["scale"]))
-    clumpy, thick = (before < CLUMPY) & (noise < MODERATE), (after > FILLED) | ((after > THICK) & (noise > SATURATED))
+    clumpy = (before < CLUMPY) & (noise < MODERATE)
+    thick = np.any([(after > dimension) & (noise > level) for dimension, level in THICK], axis=0)
     return crowded & cells.spread(((clumpy | thick) & is_widespread).repeat(SHARING)[: len(cells)])
 
 

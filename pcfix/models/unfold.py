@@ -18,6 +18,7 @@ from pcfix.models.own_frame import own_frame
 
 INPUTS, TOKENS, WIDTH, HEAD_WIDTH, PATCH_POINTS = 512, 256, 256, 32, 16
 LOCAL_INPUTS = 2048
+SEEDS_IN_CACHE = 16
 GOLDEN_ANGLE = 2.39996
 
 
@@ -95,7 +96,9 @@ class UnfoldNet(CompletionNetwork):
         h = self.propose(torch.cat([h, self.queries.to(h.dtype) + h.mean(1, keepdim=True)], 1))
         seeds = 0.5 * self.seed(normalise(h[:, TOKENS:])).float()
         h = normalise(self.refine(torch.cat([h[:, :TOKENS], h[:, TOKENS:] + self.place_seed(seeds.detach())], 1)))
-        leaves = self.unfold(self.code(h)[:, :, None] + self.spread(self._disc(len(points), count))).float()
+        codes, disc = self.code(h)[:, :, None], self.spread(self._disc(len(points), count))
+        parts = codes.split(SEEDS_IN_CACHE if codes.is_cpu else TOKENS, 1)
+        leaves = torch.cat([self.unfold(part + disc) for part in parts], 1).float()
         cloud = ((seeds + 0.1 * self.shift(h).float())[:, :, None] + 0.1 * leaves[..., :3]).flatten(1, 2)
         if self.local:
             cloud = cloud + self.local(cloud, leaves[..., 3:].flatten(1, 2), scan)

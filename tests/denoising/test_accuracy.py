@@ -93,3 +93,11 @@ def test_running_out_of_memory_shrinks_the_batch(monkeypatch):
     limit = 0
     with pytest.raises(pcfix.PcfixError, match="out of memory"):
         pcfix.denoise(NOISY)
+
+
+def test_the_thin_walls_model_keeps_two_close_sheets_further_apart():
+    rng = np.random.default_rng(0)
+    side = rng.choice([-1, 1], 12_000)
+    noisy = rng.normal(np.c_[rng.uniform(0, 1, (12_000, 2)), 0.015 * side], 0.01)
+    errors = [rms(np.abs(pcfix.denoise(noisy, model=name).points[:, 2]) - 0.015) for name in ("thin-walls", "ascent")]
+    assert errors[0] < 0.6 * errors[1]
