@@ -21,7 +21,7 @@ from smoothers import SMOOTHERS
 import pcfix
 
 DOCS = Path(__file__).parents[1] / "docs"
-RADII = 0.04 * 1.3 ** np.arange(7)  # in radii of the shape
+RADII = 0.04 * 1.3 ** np.arange(8)  # in radii of the shape
 PUBLISHED = {
     "Luo and Hu 2021": [(2.521, 0.463), (3.686, 1.074), (4.708, 1.942), (0.716, 0.15), (1.288, 0.566), (1.928, 1.041)]
 }
@@ -71,9 +71,9 @@ def measure(method: Method, files: list[Path]) -> np.ndarray:
 
 
 def at_best_radius(smooth: Callable[..., tuple[np.ndarray, float]], files: list[Path]) -> Method:
-    """The error falls and then rises with the radius."""
+    """The error falls and then rises with the radius, once that is well above the noise."""
     chosen, least, some = RADII[0], np.inf, files[len(files) // 6 :: max(len(files) // 3, 1)][:3]
-    for radius in RADII:
+    for radius in RADII[RADII > 2.2 * int(files[0].parent.name[-1]) / 100]:
         if (error := measure(partial(smooth, radius=radius), some)[0]) > least:
             break
         chosen, least = radius, error
@@ -94,9 +94,9 @@ def plot(results: dict[str, np.ndarray]) -> None:
             axes.scatter(seconds, error, s=60, label=name)
         for name, pairs in PUBLISHED.items():
             axes.axhline(np.mean(pairs[columns], axis=0)[0], color="0.4", ls="--", label=f"{name}, published")
-        axes.set(title=title, xscale="log", xlabel="seconds a cloud", ylabel="CD x 1e4, mean of three noise levels")
-        axes.set_ylim(bottom=0)
+        axes.set(title=title, xlabel="seconds a cloud", ylabel="CD x 1e4, mean of three noise levels")
         axes.margins(0.2)
+        axes.set(xlim=(0, None), ylim=(0, None))
     figure.legend(*axes.get_legend_handles_labels(), loc="outside right center", frameon=False)
     figure.savefig(DOCS / "benchmarks.png", dpi=90)
 
