@@ -73,7 +73,7 @@ def measure(method: Method, files: list[Path]) -> np.ndarray:
 def at_best_radius(smooth: Callable[..., tuple[np.ndarray, float]], files: list[Path]) -> Method:
     """The error falls and then rises with the radius, once that is well above the noise."""
     chosen, least, some = RADII[0], np.inf, files[len(files) // 6 :: max(len(files) // 3, 1)][:3]
-    for radius in RADII[RADII > 2.2 * int(files[0].parent.name[-1]) / 100]:
+    for radius in RADII[2.2 * int(files[0].parent.name[-1]) / 100 < RADII]:
         if (error := measure(partial(smooth, radius=radius), some)[0]) > least:
             break
         chosen, least = radius, error

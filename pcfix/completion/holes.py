@@ -43,8 +43,9 @@ def fill_holes(body: Body) -> list[Patch]:
     rims = [rows[pieces == piece] for piece in np.flatnonzero(np.bincount(pieces) >= 3)]
     rims.sort(key=len, reverse=True)
     patches, closed = list[Patch](), np.zeros(len(near.points), bool)
+    centres = np.array([near.points[rim].mean(0) for rim in rims])
     for rim in rims:
-        for rows in _groups(near, rim, rims) if len(rim) >= FEWEST_ON_RIM else ():
+        for rows in _groups(near, rim, rims, centres) if len(rim) >= FEWEST_ON_RIM else ():
             if closed[rows].mean() > 0.3 or not _surrounds(near.points[rows], outward[rows]):
                 continue
             if (patch := Hole(body, rows, flat).patch()) is not None:
@@ -64,10 +65,9 @@ def clear_of_scan(body: Body, patch: Patch) -> Patch:
     return patch.only(KDTree(scan).query(patch.points, 1)[0][:, 0] > spacing**2 * body.sampled)
 
 
-def _groups(near: Neighbourhoods, rim: np.ndarray, rims: list[np.ndarray]) -> Iterator[np.ndarray]:
+def _groups(near: Neighbourhoods, rim: np.ndarray, rims: list[np.ndarray], centres: np.ndarray) -> Iterator[np.ndarray]:
     """The rim alone, then with its neighbours: edges break a rim into arcs, and a cut limb has two."""
     yield rim
-    centres = np.array([near.points[other].mean(0) for other in rims])
     centre, joined = near.points[rim].mean(0), 1
     radius = np.linalg.norm(near.points[rim] - centre, axis=1).max()
     away = np.linalg.norm(centres - centre, axis=1)
@@ -141,8 +141,7 @@ class Hole:
         core = KDTree(points[empty])
         if np.mean(core.query(rim, 1)[0] < 1.5 * near_enough) < MET:
             return None
-        inside = (core.query(points, 1)[0][:, 0] < ((EMPTY - SEAM) * spacing + step) ** 2) & (
-            clearance > SEAM * spacing
-        )
+        inside = core.query(points, 1)[0][:, 0] < ((EMPTY - SEAM) * spacing + step) ** 2
+        inside &= clearance > SEAM * spacing
         from_rim = KDTree(rim).query(points[inside & (clearance < EMPTY * spacing)], 1)[0]
         return inside if np.count_nonzero(from_rim < 2 * near_enough) > MET * len(from_rim) else None
