@@ -70,14 +70,14 @@ def seams(source: Path, target: Path, max_memory: str) -> str:
     """The RMS error of points with another block's point within BORDER spacings, and that of all others."""
     from scipy.spatial import KDTree
 
-    from pcfix.batch.census import take_census
-    from pcfix.batch.memory import budget_for
-    from pcfix.batch.partition import Partition
     from pcfix.formats.chunks import open_chunks
+    from pcfix.streaming.budget import budget_for
+    from pcfix.streaming.density import sample_density
+    from pcfix.streaming.partition import Partition
 
     budget = budget_for(max_memory, is_local=True)
-    census = take_census(chunks := open_chunks(source, budget.chunk_bytes), budget.largest_sample)
-    partition = Partition(census.sample.points, census.weights, budget.block_points, budget.most_points)
+    density = sample_density(chunks := open_chunks(source, budget.chunk_bytes), budget.largest_sample)
+    partition = Partition(density.sample.points, density.weights, budget.block_points, budget.most_points)
     halos, total, count = [], 0.0, 0
     for before, after in zip(chunks, open_chunks(target, budget.chunk_bytes), strict=True):
         errors, owners, views = distance(after.points) ** 2, np.zeros(len(before)), np.zeros(len(before))

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 from pcfix.errors import FileError, PcfixError, UsageError
 
 if TYPE_CHECKING:
+    from pcfix.cloud import Cloud
     from pcfix.completion import Completer, complete
     from pcfix.denoising import Denoiser, denoise
     from pcfix.evaluation import evaluate
-    from pcfix.formats import Cloud, read, write
+    from pcfix.formats import read, write
     from pcfix.upsampling import Upsampler, upsample
 
 __version__ = "0.2.0"
@@ -30,7 +31,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Cloud": "formats",
+    "Cloud": "cloud",
     "Completer": "completion",
     "Denoiser": "denoising",
     "Upsampler": "upsampling",

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pcfix.formats import Cloud
+from pcfix.cloud import Cloud
 from pcfix.geometry.distinct import distinct, measured
 
 

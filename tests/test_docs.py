@@ -19,7 +19,7 @@ from training.training_data import box, save
 
 import pcfix
 from pcfix import cli
-from pcfix.batch.workers import Here
+from pcfix.batch.executors.local import LocalExecutor
 from pcfix.cli.files import Spread
 from pcfix.models.registry import locate
 from pcfix.training import loop
@@ -88,7 +88,7 @@ def small_world(originals, tmp_path, monkeypatch):
     monkeypatch.setattr("pcfix.training.denoise.patches.PAPER_COUNTS", (500,))
     monkeypatch.setattr("pcfix.training.complete.base.HELD_OUT_PAIRS", {"cpu": 1})
     monkeypatch.setattr("pcfix.training.surface.recipe.HELD_OUT_SCENES", 1)
-    monkeypatch.setattr(Spread, "workers", lambda self, recipe: nullcontext(Here(recipe)))
+    monkeypatch.setattr(Spread, "workers", lambda self, recipe: nullcontext(LocalExecutor(recipe)))
     for name in "load_open3d", "show":
         monkeypatch.setattr(f"pcfix.evaluation.viewer.{name}", lambda *arguments: None)
 

@@ -5,8 +5,8 @@ import pytest
 
 PACKAGE = Path(__file__).parents[1] / "pcfix"
 # Each imports only itself and those after it. Modules that are not listed, such as errors, serve all.
-LAYERS = ["cli", "batch", "training", "completion", "upsampling", "denoising", "models", "kernels"]
-WITHOUT_TORCH = ["evaluation", "formats", "geometry"]
+LAYERS = ["cli", "batch", "streaming", "training", "completion", "upsampling", "denoising", "models", "kernels"]
+WITHOUT_TORCH = ["evaluation", "formats", "cloud", "geometry"]
 
 
 def imports(layer):

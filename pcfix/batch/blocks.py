@@ -9,15 +9,15 @@ from pathlib import Path
 import numpy as np
 
 from pcfix.atomic import atomic_write
-from pcfix.batch.census import Census
 from pcfix.batch.denoise import DenoiseJob
-from pcfix.batch.memory import Budget
-from pcfix.batch.partition import Partition
-from pcfix.batch.scratch import FINISHED, naming
+from pcfix.cloud import Cloud
+from pcfix.cloud.crs import Crs
 from pcfix.denoising import Denoised, Status
 from pcfix.errors import FileError, PcfixError
-from pcfix.formats import Cloud
-from pcfix.formats.frame import Crs
+from pcfix.streaming.budget import Budget
+from pcfix.streaming.density import DensitySample
+from pcfix.streaming.partition import Partition
+from pcfix.streaming.scratch import FINISHED, naming
 
 FORMAT_VERSION = 1
 EVIDENCE = ("classification", "number_of_returns")  # the fields that the denoiser reads
@@ -68,17 +68,19 @@ def denoise_block(job: DenoiseJob, block: Block, advance: Callable[[float], None
 
 
 class Blocks:
-    def __init__(self, chunks: Iterable[Cloud], census: Census, budget: Budget, folder: Path, fingerprint: str) -> None:
+    def __init__(
+        self, chunks: Iterable[Cloud], density: DensitySample, budget: Budget, folder: Path, fingerprint: str
+    ) -> None:
         """Reads the chunks, and writes each point to the blocks that see it."""
-        frame, crs = census.sample.metric_frame(), census.sample.crs
-        sample = frame.to_metric(census.sample.points)
-        partition = Partition(sample, census.weights, budget.block_points, budget.most_points)
+        frame, crs = density.sample.metric_frame(), density.sample.crs
+        sample = frame.to_metric(density.sample.points)
+        partition = Partition(sample, density.weights, budget.block_points, budget.most_points)
         paths = [folder / f"{block}.points" for block in range(partition.count)]
         hashes = [hashlib.sha256(f"{FORMAT_VERSION} {fingerprint} {crs}".encode()) for _ in paths]
         sizes, cores, self.first_rows = np.zeros(len(paths), int), [np.zeros(len(paths), np.uint32)], [0]
         for chunk in chunks:
             members = _members_of(chunk, self.first_rows[-1])
-            if not (usable := census.usable(chunk.points)).all():
+            if not (usable := density.usable(chunk.points)).all():
                 members = members[usable]
             cores.append(cores[-1].copy())
             for block, found in partition.members(frame.to_metric(members["point"])):

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 
 from pcfix.batch.job import Product
+from pcfix.cloud import Cloud
 from pcfix.completion import Completed, Completer
 from pcfix.errors import PcfixError
-from pcfix.formats import Cloud
 from pcfix.kernels.devices import describe
 from pcfix.kernels.threads import thread_count
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from pcfix import __version__
 from pcfix.batch.job import Product
+from pcfix.cloud import Cloud
 from pcfix.denoising import Denoised, Denoiser
 from pcfix.denoising.work import FEWEST_POINTS
-from pcfix.formats import Cloud
 from pcfix.kernels.devices import describe
 from pcfix.models.network import Ability
 from pcfix.models.registry import locate

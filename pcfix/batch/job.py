@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from pcfix.batch.plan import Task
+from pcfix.cloud import Cloud
 from pcfix.errors import FileError, PcfixError
-from pcfix.formats import Cloud
 
 
 @dataclass(frozen=True)

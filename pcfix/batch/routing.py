@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
+from pcfix.batch.executors.base import Advance, ClusterError, Executor, scaled
 from pcfix.batch.job import Outcome, failure
-from pcfix.batch.memory import Budget, Streaming
 from pcfix.batch.plan import STREAM, Task
-from pcfix.batch.workers import Advance, ClusterError, Workers, scaled
 from pcfix.errors import PcfixError
 from pcfix.formats import READABLE, check_writable
 from pcfix.formats.chunked import Chunked, NotChunkableError
 from pcfix.formats.chunks import CHUNKABLE, open_chunks
 from pcfix.formats.sizes import estimated_points
+from pcfix.streaming.budget import Budget, Streaming
 
 MOST_POINTS = 2_000_000_000  # blocks number their rows in 32 bits, and the count of a text file is an estimate
 MOST_POINTS_A_BYTE = 8  # LAZ of a regular grid
@@ -21,10 +21,10 @@ MOST_POINTS_A_BYTE = 8  # LAZ of a regular grid
 @dataclass(frozen=True)
 class Routes:
     tasks: list[Task]
-    streamed: dict[Task, Callable[[Workers, Advance], Outcome]] = field(default_factory=dict)
+    streamed: dict[Task, Callable[[Executor, Advance], Outcome]] = field(default_factory=dict)
     refused: list[Outcome] = field(default_factory=list)
 
-    def run(self, workers: Workers, advance: Advance) -> Iterator[Outcome]:
+    def run(self, workers: Executor, advance: Advance) -> Iterator[Outcome]:
         sizes = {task: task.size() + 1 for task in self.tasks}
         total, whole = sum(sizes.values()), [task for task in self.tasks if task not in self.streamed]
         yield from workers.run(whole, scaled(advance, sum(sizes[task] for task in whole) / total))
@@ -44,7 +44,7 @@ def route(tasks: Sequence[Task], streaming: Streaming) -> Routes:
     return routes
 
 
-def _stream(task: Task, chunks: Chunked, streaming: Streaming, workers: Workers, advance: Advance) -> Outcome:
+def _stream(task: Task, chunks: Chunked, streaming: Streaming, workers: Executor, advance: Advance) -> Outcome:
     from pcfix.batch.streamed import stream  # refusals need not wait for torch
 
     try:

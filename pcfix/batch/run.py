@@ -10,6 +10,7 @@ from pcfix import formats
 from pcfix.atomic import check_target
 from pcfix.batch.job import Job, Outcome, Product, failure
 from pcfix.batch.plan import STREAM, Task
+from pcfix.cloud import Cloud
 from pcfix.errors import PcfixError
 
 LARGEST_READ_AHEAD = 128 << 20  # bytes; larger files are held one at a time
@@ -21,7 +22,7 @@ class Item:
     """A file on its way. After a failure it holds neither cloud nor product."""
 
     outcome: Outcome
-    cloud: formats.Cloud | None = None
+    cloud: Cloud | None = None
     product: Product | None = None
 
     def fail(self, error: Exception) -> None:

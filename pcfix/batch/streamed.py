@@ -1,4 +1,4 @@
-"""Denoises files that are too large for memory: census, blocks on disk, and the output in the input's order."""
+"""Denoises files that are too large for memory: density, blocks on disk, and the output in the input's order."""
 
 import logging
 import time
@@ -13,18 +13,18 @@ import numpy as np
 
 from pcfix.atomic import check_target
 from pcfix.batch.blocks import MEMBER, RESULT, Block, Blocks, denoise_block
-from pcfix.batch.census import take_census
 from pcfix.batch.denoise import DenoiseJob, notes_on
+from pcfix.batch.executors.base import Advance, Executor
 from pcfix.batch.job import Outcome
-from pcfix.batch.memory import HALO_ROOM, Budget, Streaming, spelled
 from pcfix.batch.plan import Task
-from pcfix.batch.scratch import check_space, claimed, keep_only, naming, scratch_folder
-from pcfix.batch.workers import Advance, Workers
+from pcfix.cloud import Cloud
 from pcfix.denoising import Denoised, Status
 from pcfix.errors import PcfixError
-from pcfix.formats import Cloud
 from pcfix.formats.chunked import Chunked
 from pcfix.formats.chunks import write_chunks
+from pcfix.streaming.budget import HALO_ROOM, Budget, Streaming, spelled
+from pcfix.streaming.density import sample_density
+from pcfix.streaming.scratch import check_space, claimed, keep_only, naming, scratch_folder
 
 log = logging.getLogger(__name__)
 
@@ -33,15 +33,15 @@ CHANCE = 1.15  # blocks are sized from a sample, and the budget has this much in
 SUMMARY_POINTS = 1_000_000  # medians and percentiles come from about so many
 
 
-def stream(task: Task, chunks: Chunked, options: Streaming, workers: Workers, advance: Advance) -> Outcome:
+def stream(task: Task, chunks: Chunked, options: Streaming, workers: Executor, advance: Advance) -> Outcome:
     check_target(task.target)
     budget, folder, seconds = options.budget, scratch_folder(task.target, options.scratch), dict[str, float]()
     with claimed(folder):
         check_space(folder, int(chunks.count * SCRATCH_A_POINT), task.target, _output_size(task, chunks))
         fingerprint = workers.ask(_fingerprint)
         with _timed(seconds, "bin"):
-            census = take_census(chunks, budget.largest_sample)
-            blocks = Blocks(chunks, census, budget, folder, fingerprint)
+            density = sample_density(chunks, budget.largest_sample)
+            blocks = Blocks(chunks, density, budget, folder, fingerprint)
         with _timed(seconds, "denoise"):
             resumed = _finish(blocks.all, folder, budget, workers, advance)
         with _timed(seconds, "write"):
@@ -52,7 +52,7 @@ def stream(task: Task, chunks: Chunked, options: Streaming, workers: Workers, ad
                 return result.to_cloud(options.outliers, options.diagnostics)
 
             notes = write_chunks(task.target, chunks, change, task.output_format())
-    facts = tally.summary(census.sample) | {
+    facts = tally.summary(density.sample) | {
         "blocks": len(blocks.all),
         "blocks_resumed": resumed,
         "stage_seconds": seconds,
@@ -60,7 +60,7 @@ def stream(task: Task, chunks: Chunked, options: Streaming, workers: Workers, ad
     return Outcome(task, "done", facts, [*notes_on(facts), *notes], seconds=sum(seconds.values()))
 
 
-def _finish(blocks: list[Block], folder: Path, budget: Budget, workers: Workers, advance: Advance) -> int:
+def _finish(blocks: list[Block], folder: Path, budget: Budget, workers: Executor, advance: Advance) -> int:
     """Returns how many blocks an earlier run had finished."""
     if (largest := max((block.points for block in blocks), default=0)) > CHANCE * budget.most_points:
         enough = spelled(budget.bound + budget.needed(largest - budget.most_points, 0))

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from pcfix.batch.job import Product
+from pcfix.cloud import Cloud
 from pcfix.errors import PcfixError
-from pcfix.formats import Cloud
 from pcfix.kernels.devices import describe
 from pcfix.upsampling import Upsampled, Upsampler
 

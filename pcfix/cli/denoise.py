@@ -64,9 +64,9 @@ def denoise(
 
     pcfix denoise scans/ -o clean/ --skip-existing --report run.json
     """
-    from pcfix.batch.memory import Streaming, budget_for
     from pcfix.batch.plan import Request
     from pcfix.cli.files import Spread, process
+    from pcfix.streaming.budget import Streaming, budget_for
 
     budget, fate = budget_for(max_memory, is_local=scheduler is None), outliers.value
     surface_model = options.for_workers(surface_model)

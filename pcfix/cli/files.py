@@ -12,14 +12,15 @@ from typing import Any
 import typer
 
 from pcfix.atomic import check_target
+from pcfix.batch.executors.base import Executor, JobSpec
+from pcfix.batch.executors.local import LocalExecutor
 from pcfix.batch.job import Job, Outcome
-from pcfix.batch.memory import Streaming
 from pcfix.batch.plan import STREAM, Plan, Request, Task, make_plan
 from pcfix.batch.report import write_report
 from pcfix.batch.routing import Routes, route
-from pcfix.batch.workers import Here, Recipe, Workers
 from pcfix.cli.console import complain, progress_bar, say, show_log
 from pcfix.errors import InterruptError, UsageError
+from pcfix.streaming.budget import Streaming
 
 Describe = Callable[[dict[str, Any]], list[str]]
 
@@ -40,16 +41,16 @@ class Spread:
         if (self.gpus or self.scheduler) and (STREAM in request.inputs or request.output == "-"):
             raise UsageError("workers need files, so - cannot be combined with --scheduler or --gpus")
 
-    def workers(self, recipe: Recipe) -> AbstractContextManager[Workers]:
+    def workers(self, spec: JobSpec) -> AbstractContextManager[Executor]:
         if self.scheduler:
-            from pcfix.batch.cluster import cluster_at
+            from pcfix.batch.executors.dask import dask_executor
 
-            return cluster_at(self.scheduler, recipe)
+            return dask_executor(self.scheduler, spec)
         if self.gpus:
-            from pcfix.batch.processes import gpu_names, processes_for
+            from pcfix.batch.executors.gpus import gpu_executor, gpu_names
 
-            return processes_for(gpu_names(self.gpus), recipe)
-        return nullcontext(Here(recipe))
+            return gpu_executor(gpu_names(self.gpus), spec)
+        return nullcontext(LocalExecutor(spec))
 
 
 def process(
@@ -79,7 +80,7 @@ def process(
             outcomes.append(outcome)
             complain(str(outcome.error))
         if routes.tasks:
-            with spread.workers(Recipe(make_job, threads)) as workers, progress_bar(command, quiet) as advance:
+            with spread.workers(JobSpec(make_job, threads)) as workers, progress_bar(command, quiet) as advance:
                 device = workers.device
                 for outcome in routes.run(workers, advance):
                     outcomes.append(outcome)

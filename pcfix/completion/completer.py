@@ -7,6 +7,7 @@ from contextlib import nullcontext
 import numpy as np
 import torch
 
+from pcfix.cloud import Cloud
 from pcfix.completion.body import SKETCH_POINTS
 from pcfix.completion.filling import WHOLE_POINTS, Filling, fill
 from pcfix.completion.patch import Patch
@@ -14,7 +15,6 @@ from pcfix.completion.pose import Pose
 from pcfix.completion.result import Completed
 from pcfix.completion.subject import Subject, find_subject
 from pcfix.errors import PcfixError, UsageError
-from pcfix.formats import Cloud
 from pcfix.kernels.devices import choose_device
 from pcfix.kernels.farthest import farthest_rows
 from pcfix.kernels.packed import Packed

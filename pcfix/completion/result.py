@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from pcfix.additions import Extended
-from pcfix.formats import Cloud
-from pcfix.formats.meanings import NORMALS, find_field
+from pcfix.cloud import Cloud
+from pcfix.cloud.fields import NORMALS, find_field
 
 
 @dataclass(frozen=True, eq=False)

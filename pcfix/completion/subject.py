@@ -6,12 +6,12 @@ import numpy as np
 import torch
 
 from pcfix.additions import usable_points
+from pcfix.cloud import Cloud
 from pcfix.completion.body import Body
 from pcfix.completion.pose import Pose
 from pcfix.completion.support import Support, find_support
 from pcfix.completion.traits import traits
 from pcfix.errors import PcfixError
-from pcfix.formats import Cloud
 from pcfix.geometry.sampling import uniform
 from pcfix.models.network import Network
 from pcfix.models.screen import Sight

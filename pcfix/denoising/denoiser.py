@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from pcfix.cloud import Cloud
 from pcfix.denoising.crowding import look_at_subsets
 from pcfix.denoising.guards import FLAGGED, judge, reclaim_tails, shortened
 from pcfix.denoising.looks import Looks
@@ -13,7 +14,6 @@ from pcfix.denoising.passes import Meter, Passes, Survey
 from pcfix.denoising.result import Denoised, Status
 from pcfix.denoising.work import Work
 from pcfix.errors import UsageError
-from pcfix.formats import Cloud
 from pcfix.kernels.devices import choose_device
 from pcfix.models.denoiser import DenoisingNetwork
 from pcfix.models.network import Ability

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pcfix.formats import Cloud
+from pcfix.cloud import Cloud
 from pcfix.geometry.cells import Cells
 
 # ASPRS classes: low, medium and high vegetation; shield and conductor wires.

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from pcfix.cloud import Cloud
 from pcfix.errors import UsageError
-from pcfix.formats import Cloud
 
 
 class Status(IntEnum):

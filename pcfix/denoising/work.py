@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from pcfix.cloud import Cloud
 from pcfix.denoising.evidence import foliage_share
 from pcfix.denoising.guards import shortened
 from pcfix.denoising.passes import Survey
 from pcfix.denoising.result import Denoised, Status
 from pcfix.denoising.stacks import merge_stacks
-from pcfix.formats import Cloud
 from pcfix.geometry.cells import Cells
 from pcfix.geometry.distinct import distinct, measured
 

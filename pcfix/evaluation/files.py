@@ -5,6 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from pcfix.atomic import atomic_write
+from pcfix.cloud import Cloud
 from pcfix.errors import FileError
 from pcfix.evaluation.measure import Evaluation, Truth
 from pcfix.evaluation.outputs import Outputs
@@ -14,7 +15,7 @@ from pcfix.evaluation.previews import Previews
 from pcfix.evaluation.reports import csv_report, json_report
 from pcfix.evaluation.summary import Measured, Summary
 from pcfix.evaluation.surfaces import UnmeasurableError
-from pcfix.formats import Cloud, read, write
+from pcfix.formats import read, write
 
 Tell = Callable[[str, str], None]  # a level (error, warning or note) and a line
 

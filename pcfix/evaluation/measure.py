@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from pcfix.cloud import Cloud
+from pcfix.cloud.crs import MetricFrame
 from pcfix.errors import UsageError
 from pcfix.evaluation.alignment import misalignment
 from pcfix.evaluation.metrics import Metrics, cloud_metrics, metric_names, point_to_mesh, statistics
 from pcfix.evaluation.surfaces import Surface, prepare, sample, shared_frame
-from pcfix.formats import Cloud
-from pcfix.formats.frame import MetricFrame
 from pcfix.geometry.distances import nearest_distances
 
 FEWEST_SAMPLES = 10_000

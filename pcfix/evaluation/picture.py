@@ -7,10 +7,10 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from pcfix.atomic import atomic_write
+from pcfix.cloud import Cloud
 from pcfix.errors import UsageError
 from pcfix.evaluation.scene import BACKGROUND, bulk, colour_limit, ramp, upright
 from pcfix.evaluation.surfaces import shared_frame
-from pcfix.formats import Cloud
 
 PLAIN, TEXT = (214, 222, 235), (226, 232, 240)
 OVERSAMPLING = 2

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pcfix.cloud import Cloud
+from pcfix.cloud.crs import MetricFrame
 from pcfix.errors import UsageError
-from pcfix.formats import Cloud
-from pcfix.formats.frame import MetricFrame
 from pcfix.geometry.boxtree import BoxTree, point_tree, triangle_tree
 from pcfix.geometry.extent import Extent
 from pcfix.geometry.sampling import poisson_disk

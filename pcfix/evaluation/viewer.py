@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from pcfix.cloud import Cloud
+from pcfix.cloud.fields import COLOURS, portable_fields, take
 from pcfix.errors import MissingExtraError, PcfixError
 from pcfix.evaluation.scene import BACKGROUND, bulk, colour_limit, ramp, upright
 from pcfix.evaluation.surfaces import shared_frame
-from pcfix.formats import Cloud
-from pcfix.formats.meanings import COLOURS, portable_fields, take
 
 DESK = (1280, 720)  # pixels that the windows share: the smallest usual screen
 NO_WINDOW = "cannot open a window; `pcfix view --picture FILE.png` needs no display"

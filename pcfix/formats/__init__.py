@@ -13,12 +13,12 @@ from typing import BinaryIO
 import numpy as np
 
 from pcfix.atomic import atomic_write
+from pcfix.cloud import Cloud
+from pcfix.cloud.fields import portable_fields
 from pcfix.errors import FileError, UsageError
-from pcfix.formats.cloud import Cloud
-from pcfix.formats.files import FormatError, Output, is_standard_stream, open_input
-from pcfix.formats.meanings import portable_fields
+from pcfix.formats.streams import FormatError, Output, is_standard_stream, open_input
 
-__all__ = ["READABLE", "WRITABLE", "Cloud", "check_writable", "read", "write"]
+__all__ = ["READABLE", "WRITABLE", "check_writable", "read", "write"]
 
 
 @dataclass(frozen=True)
@@ -32,16 +32,16 @@ class Format:
 
 FORMATS = {
     ".ply": Format("ply", holds_faces=True, colour_bits=8),
-    ".obj": Format("obj", holds_faces=True, colour_bits=8),
-    ".off": Format("off", holds_faces=True, colour_bits=8),
+    ".obj": Format("mesh.obj", holds_faces=True, colour_bits=8),
+    ".off": Format("mesh.off", holds_faces=True, colour_bits=8),
     ".pcd": Format("pcd", holds_grid=True, colour_bits=8),
     ".npy": Format("npy"),
-    ".pts": Format("table", colour_bits=8),
-    **dict.fromkeys([".xyz", ".txt", ".csv", ".tsv", ".asc"], Format("table")),
+    ".pts": Format("text.table", colour_bits=8),
+    **dict.fromkeys([".xyz", ".txt", ".csv", ".tsv", ".asc"], Format("text.table")),
     **dict.fromkeys([".las", ".laz"], Format("las", colour_bits=16)),
-    ".stl": Format("stl", writable=False),
-    ".ptx": Format("ptx", writable=False),
-    ".bin": Format("kitti", writable=False),
+    ".stl": Format("mesh.stl", writable=False),
+    ".ptx": Format("text.ptx", writable=False),
+    ".bin": Format("raw", writable=False),
     ".e57": Format("e57", writable=False),
 }
 READABLE = set(FORMATS)

@@ -9,8 +9,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from pcfix.formats.cloud import Cloud
-from pcfix.formats.files import FormatError, Input, open_input
+from pcfix.cloud import Cloud
+from pcfix.formats.streams import FormatError, Input, open_input
 
 T = TypeVar("T")
 

@@ -5,14 +5,14 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
+from pcfix.cloud import Cloud
 from pcfix.formats import FORMATS, check_writable, converted, writing
 from pcfix.formats.chunked import Chunked, NotChunkableError, ahead
-from pcfix.formats.cloud import Cloud
-from pcfix.formats.files import open_input
 from pcfix.formats.overview import overview_of
+from pcfix.formats.streams import open_input
 
 # Each has a Chunks class, and write(Output, Iterator[Cloud], Overview, spare_rows, Chunked).
-MODULES = {"las": "las_chunks", "ply": "ply_chunks", "table": "table_chunks"}
+MODULES = {"las": "las.chunks", "ply": "ply.chunks", "text.table": "text.chunks"}
 CHUNKABLE = {extension for extension, format in FORMATS.items() if format.module in MODULES}
 
 Change = Callable[[int, Cloud], Cloud]  # from a chunk's number and the chunk, to what is written for it

@@ -7,10 +7,10 @@ from tokenize import TokenError
 import numpy as np
 from numpy.lib import format as npy
 
-from pcfix.formats.cloud import Cloud, Source
-from pcfix.formats.files import FormatError, Input, Output
-from pcfix.formats.meanings import AXES, holds, unnamed
-from pcfix.formats.typed_rows import cloud_of, typed_columns
+from pcfix.cloud import Cloud, Source
+from pcfix.cloud.fields import AXES, holds, unnamed
+from pcfix.formats.records import cloud_of, typed_columns
+from pcfix.formats.streams import FormatError, Input, Output
 
 MOST_COLUMNS = 1000
 

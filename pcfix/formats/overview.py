@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pcfix.formats.cloud import Cloud
-from pcfix.formats.meanings import Fields, is_scalar
+from pcfix.cloud import Cloud
+from pcfix.cloud.fields import Fields, is_scalar
 
 SAMPLE_POINTS = 100_000
 WITNESSES = 3

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pcfix.formats.cloud import Cloud, finite_sample
-from pcfix.formats.files import Output
+from pcfix.cloud import Cloud, finite_sample
+from pcfix.formats.streams import Output
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 NEGLIGIBLE = 2e-7  # of the cloud's spread: what float32 does to any cloud near its origin

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pcfix.formats.cloud import Cloud, Source
+from pcfix.cloud import Cloud, Source
 
 
 def merged(scans: list[Cloud], source: Source) -> Cloud:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pcfix.formats.files import Input, open_input
+from pcfix.formats.streams import Input, open_input
 
 PROBES, PROBE_BYTES = 16, 1 << 14
 STATED = {  # where a header gives the count

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from pcfix.formats.cloud import Cloud
+from pcfix.cloud import Cloud
 from pcfix.geometry.spacing import median_spacing
 
 

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pcfix import formats
+from pcfix.cloud import Cloud
+from pcfix.cloud.crs import MetricFrame
 from pcfix.errors import FileError, MissingExtraError
-from pcfix.formats.frame import MetricFrame
 from pcfix.geometry.distinct import distinct, measured
 from pcfix.geometry.sampling import triangle_normals
 
@@ -39,7 +40,7 @@ def read_shape(path: Path, fewest: int, as_points: bool = False, frame: MetricFr
     return Shape(points[used], corners.reshape(-1, 3), frame)
 
 
-def _read_hdf5(path: Path) -> formats.Cloud:
+def _read_hdf5(path: Path) -> Cloud:
     try:
         import h5py
     except ImportError:
@@ -51,4 +52,4 @@ def _read_hdf5(path: Path) -> formats.Cloud:
         raise FileError(path, "not an HDF5 file with points named 'data', as in Completion3D") from error
     if points.ndim != 2 or points.shape[1] != 3:
         raise FileError(path, f"its data has shape {points.shape}, not (points, 3)")
-    return formats.Cloud(points)
+    return Cloud(points)

@@ -9,9 +9,9 @@ import numpy as np
 from torch import Tensor
 
 from pcfix.additions import Extended, usable_points
+from pcfix.cloud import Cloud
 from pcfix.denoising.passes import Meter, Passes, Survey
 from pcfix.errors import PcfixError, UsageError
-from pcfix.formats import Cloud
 from pcfix.geometry.neighbourhoods import Neighbourhoods
 from pcfix.kernels.devices import choose_device
 from pcfix.models.denoiser import DenoisingNetwork

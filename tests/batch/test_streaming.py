@@ -14,9 +14,9 @@ from scipy.spatial import KDTree
 from shapes import rms, sphere
 
 import pcfix
-from pcfix.batch.scratch import claimed, scratch_folder
 from pcfix.denoising import Denoised, Status
 from pcfix.geometry.distinct import measured
+from pcfix.streaming.scratch import claimed, scratch_folder
 
 SHAPE = sphere(12_000)
 NOISY = SHAPE.noisy(0.4)
@@ -26,9 +26,9 @@ SMALL = "--max-memory 700MB"
 @pytest.fixture(autouse=True)
 def tiny_blocks(monkeypatch):
     """The least memory then holds 6,000 points, and the usual memory all of a test's."""
-    monkeypatch.setattr("pcfix.batch.memory.PER_POINT", 20_000)
-    monkeypatch.setattr("pcfix.batch.memory.Budget.chunk_bytes", 100_000)
-    monkeypatch.setattr("pcfix.batch.partition.HALO_POINTS", 150)
+    monkeypatch.setattr("pcfix.streaming.budget.PER_POINT", 20_000)
+    monkeypatch.setattr("pcfix.streaming.budget.Budget.chunk_bytes", 100_000)
+    monkeypatch.setattr("pcfix.streaming.partition.HALO_POINTS", 150)
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 
 import pcfix
 from pcfix import Cloud, UsageError
-from pcfix.formats.frame import Crs
+from pcfix.cloud.crs import Crs
 
 
 def test_cloud_metrics_follow_their_definitions():

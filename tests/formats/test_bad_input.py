@@ -9,7 +9,7 @@ from formats.samples import FILES, OBJ, OFF, PTS, PTX, npy, saved, scattered
 
 from pcfix import FileError, UsageError, read, write
 from pcfix.formats import READABLE, WRITABLE, check_writable
-from pcfix.formats.files import Output
+from pcfix.formats.streams import Output
 
 HUGE = b"4000000000"
 ROWS = "1.5 2.5 3.5\n" * 300

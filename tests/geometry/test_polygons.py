@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pcfix.formats.lists import Lists
+from pcfix.cloud.lists import Lists
 from pcfix.geometry.polygons import mend_fans
 from pcfix.geometry.sampling import triangle_normals
 

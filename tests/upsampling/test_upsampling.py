@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 from shapes import cube, rms, sphere
 
 import pcfix
-from pcfix.formats.frame import Crs
+from pcfix.cloud.crs import Crs
 from pcfix.upsampling.subdivision import subdivide
 
 

@@ -1,0 +1,194 @@
+"""The one type that every format is read to and written from."""
+
+import dataclasses
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar, cast
+
+import numpy as np
+
+from pcfix.cloud.crs import Crs, MetricFrame
+from pcfix.cloud.fields import find_field, portable_fields
+from pcfix.cloud.lists import Lists
+from pcfix.errors import UsageError
+
+Column = TypeVar("Column", bound=np.ndarray | Lists)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Source:
+    """What a file held besides points, fields and faces. Each format extends it with what it needs to write it back."""
+
+    description: str  # the format, for people
+    extensions: tuple[str, ...] = ()  # those under which it is written back as it was
+    rows: int = 0
+    extras: tuple[str, ...] = ()  # what other formats cannot hold
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Cloud:
+    """Points with everything that came with them. The methods return a new cloud and share what did not change."""
+
+    points: np.ndarray  # (N, 3) float64; rows with NaN are kept
+    fields: Mapping[str, np.ndarray] = dataclasses.field(default_factory=dict)  # N rows each, named as in the file
+    faces: Lists | np.ndarray | None = None  # polygons, or an (F, corners) array, which becomes Lists
+    grid: tuple[int, int] | None = None  # height and width of an organised cloud
+    crs: Crs | None = None
+    source: Source | None = None
+    lineage: np.ndarray | None = None  # (N,) each row's row in the source, ~parent if added; None: the same rows
+    single_precision: bool = False  # the coordinates came as float32
+    correction: float | None = None  # the mean length of the moves made, which writing must not round away
+    tolerance: float = math.inf  # the furthest that writing may round a point
+
+    def __post_init__(self) -> None:
+        points = as_points(self.points)
+        if getattr(self.points, "dtype", None) == np.float32:
+            object.__setattr__(self, "single_precision", True)
+        object.__setattr__(self, "points", points)
+        object.__setattr__(self, "fields", {name: np.asarray(values) for name, values in self.fields.items()})
+        for name, values in self.fields.items():
+            if values.shape[:1] != (len(points),):
+                raise UsageError(f"field {name!r} has shape {values.shape}, but there are {len(points)} points")
+        if self.faces is not None and not isinstance(self.faces, Lists) and len(self.faces):
+            object.__setattr__(self, "faces", Lists.of(np.asarray(self.faces)))
+        if self.polygons is not None:
+            corners = self.polygons.values
+            wrong = corners[(corners < 0) | (corners >= len(points))]
+            if len(wrong):
+                raise UsageError(f"a face uses point {wrong[0]}, but there are {len(points)} points")
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def __repr__(self) -> str:
+        return f"Cloud({len(self)} points, fields={list(self.fields)}, {len(self.polygons or ())} faces)"
+
+    @property
+    def polygons(self) -> Lists | None:
+        return self.faces if isinstance(self.faces, Lists) and len(self.faces) else None
+
+    def triangles(self) -> np.ndarray | None:
+        """(F, 3) rows of `points`, with polygons triangulated, or None where there are no faces."""
+        if not self.polygons or not len(fans := self.polygons.triangles()):
+            return None
+        if self.polygons.counts.max() <= 3:
+            return fans
+        from pcfix.geometry.polygons import mend_fans  # only polygons pay for numba
+
+        return mend_fans(self.points, self.polygons.counts, fans)
+
+    def field(self, meaning: str) -> np.ndarray | None:
+        """A field by any of its usual names: "classification" also finds Classification and scalar_Classification."""
+        fields = self.fields if find_field(self.fields, meaning) else portable_fields(self.fields, None, [])
+        name = find_field(fields, meaning)
+        return None if name is None else fields[name]
+
+    def metric_frame(self) -> MetricFrame:
+        """A frame in which distances mean the same along every axis. It changes nothing for most clouds."""
+        if self.crs is None:
+            return MetricFrame()
+        if not self.crs.in_degrees:
+            return MetricFrame(None, self.crs.height_unit)
+        longitude, latitude, _ = np.median(finite_sample(self.points), axis=0)
+        if abs(longitude) > 360 or abs(latitude) > 90:  # projected coordinates under a wrong label
+            return MetricFrame()
+        return MetricFrame((float(longitude), float(latitude)), self.crs.height_unit)
+
+    def with_points(self, points: np.ndarray) -> "Cloud":
+        """The same rows at new positions."""
+        points = as_points(points)
+        if len(points) != len(self):
+            raise UsageError(f"{len(points)} positions were given for {len(self)} points")
+        if self.metric_frame() != MetricFrame():  # a trip through the frame must not count as a move
+            points = np.where(np.isclose(points, self.points, rtol=1e-15, atol=0), self.points, points)
+        return replace(self, points=points, correction=self._correction_after(self.points, points))
+
+    def with_fields(self, **arrays: np.ndarray) -> "Cloud":
+        """Adds or replaces per-point fields."""
+        return replace(self, fields={**self.fields, **arrays})
+
+    def without_rows(self, mask: np.ndarray) -> "Cloud":
+        """Drops the rows where `mask` is true, and the faces that use them. An organised cloud gets NaN there."""
+        mask = np.asarray(mask)
+        if mask.dtype != bool or mask.shape != (len(self),):
+            raise UsageError(f"the mask must hold one boolean for each of the {len(self)} points")
+        if self.grid:
+            return replace(self, points=np.where(mask[:, None], np.nan, self.points))
+        if not mask.any():
+            return self
+        faces = self.polygons
+        if faces:
+            faces = faces[faces.count_where(mask[faces.values]) == 0]
+            faces = Lists(faces.counts, (np.cumsum(~mask) - 1)[faces.values])
+        fields = {name: values[~mask] for name, values in self.fields.items()}
+        return replace(self, points=self.points[~mask], fields=fields, faces=faces, lineage=self._lineage()[~mask])
+
+    def with_added(self, points: np.ndarray, parents: np.ndarray) -> "Cloud":
+        """Appends `points`, which take their fields from the rows `parents`. The result is not organised."""
+        points, parents = as_points(points), np.asarray(parents, dtype=np.int64)
+        if parents.shape != (len(points),) or ((parents < 0) | (parents >= len(self))).any():
+            raise UsageError("each added point needs one existing row as its parent")
+        if not len(points):
+            return self
+        return replace(
+            self,
+            points=np.concatenate([self.points, points]),
+            fields={name: np.concatenate([values, values[parents]]) for name, values in self.fields.items()},
+            grid=None,
+            lineage=np.concatenate([self._lineage(), ~self.source_rows()[parents]]),
+            correction=self._correction_after(self.points[parents], points),
+        )
+
+    def source_rows(self) -> np.ndarray:
+        """For each row, the row of the source that it, or its parent, was read from."""
+        lineage = self._lineage()
+        return np.where(lineage < 0, ~lineage, lineage)
+
+    def renumbering(self) -> np.ndarray:
+        """For each row of the source, its row now, or -1 if it was dropped."""
+        assert self.source is not None
+        lineage = self._lineage()
+        rows = np.full(self.source.rows, -1)
+        rows[lineage[lineage >= 0]] = np.flatnonzero(lineage >= 0)
+        return rows
+
+    def source_column(self, values: Column) -> Column:
+        """A per-row column of the source, for the rows as they are now."""
+        return values if self.lineage is None else cast(Column, values[self.source_rows()])
+
+    def _lineage(self) -> np.ndarray:
+        return np.arange(len(self)) if self.lineage is None else self.lineage
+
+    def _correction_after(self, old: np.ndarray, new: np.ndarray) -> float | None:
+        with np.errstate(all="ignore"):
+            squares = np.square(new - old) @ self.metric_frame().units() ** 2
+        squares = squares[np.isfinite(squares) & (squares > 0)]
+        if not len(squares):
+            return self.correction
+        return min(float(np.sqrt(squares).mean()), self.correction or np.inf)
+
+
+def as_points(points: np.ndarray) -> np.ndarray:
+    with np.errstate(invalid="ignore"):  # a signalling NaN is a NaN like any other
+        points = np.asarray(points, dtype=np.float64)
+    if points.ndim != 2 or points.shape[1] != 3:
+        raise UsageError(f"points must have shape (N, 3), not {points.shape}")
+    return points
+
+
+def points_from(columns: Sequence[np.ndarray]) -> np.ndarray:
+    points = np.empty((len(columns[0]), 3))
+    for start in range(0, len(points), 1 << 15):  # a block stays in the cache for its three passes
+        for axis, column in enumerate(columns):
+            points[start : start + (1 << 15), axis] = column[start : start + (1 << 15)]
+    return points
+
+
+def finite_sample(points: np.ndarray) -> np.ndarray:
+    """Up to about 20,000 rows without NaN, spread over the cloud; the origin alone if there are none."""
+    for sample in (points[:: len(points) // 20_000 + 1], points):
+        finite = sample[np.isfinite(sample).all(axis=1)]
+        if len(finite):
+            return finite
+    return np.zeros((1, 3))

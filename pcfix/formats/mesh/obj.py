@@ -1,0 +1,135 @@
+"""Wavefront OBJ. The points are its `v` lines; a file is written back line for line."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from pcfix.cloud import Cloud, Source, points_from
+from pcfix.cloud.fields import COLOURS, NORMALS, Fields, take
+from pcfix.cloud.lists import Lists
+from pcfix.formats.mesh.materials import copy_materials
+from pcfix.formats.precision import text_axes
+from pcfix.formats.streams import FormatError, Input, Output
+from pcfix.formats.text.lines import Text, block, join, joined, numbers, ragged, spliced, split, uncommented
+from pcfix.formats.text.number_format import rewritten
+
+FEWEST_CORNERS = {"f": 3, "l": 2, "p": 1}
+EXTRAS = {"vt": "texture coordinates", "mtllib": "materials", "l": "lines", "vn": "normals of faces"}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ObjSource(Source):
+    text: Text
+    folder: Path
+    libraries: list[str]  # what follows each mtllib
+    vertex_lines: pl.Series
+    normal_lines: pl.Series  # empty unless there is one for each point
+    element_lines: pl.Series  # f, l and p
+
+
+def read(file: Input) -> Cloud:
+    text = Text.of(file.stream.read())
+    if b"\\" in text.data and re.search(rb"\\[\r\n]", text.data):  # a line goes on after a backslash
+        text = replace(text, data=re.sub(rb"(?m)^([^#\n]*)\\\r?\n", rb"\1 ", text.data))
+    lines = uncommented(text.lines())
+    keywords = split(lines, 1)[0]
+    vertices, normals = lines.filter(keywords == "v"), lines.filter(keywords == "vn")
+    words = split(vertices, 7)
+    points = points_from([numbers(column, vertices["number"]) for column in words[1:4]])
+    fields, extras = Fields(), set(keywords.filter(keywords.is_in(list(EXTRAS))).unique())
+    if words[6].null_count() < len(vertices):  # a point without a colour is white
+        channels = [column.zip_with(words[6].is_not_null(), pl.Series(["1"])) for column in words[4:7]]
+        fields |= {name: numbers(column, vertices["number"]) for name, column in zip(COLOURS, channels, strict=True)}
+    elements = lines.filter(keywords.is_in(list(FEWEST_CORNERS)))
+    corners, kinds, suffixes = corners_of(elements, vertices["number"])
+    if len(normals) == len(vertices) and normals_follow_points(corners, suffixes):
+        fields |= {n: numbers(c, normals["number"]) for n, c in zip(NORMALS, split(normals, 4)[1:], strict=False)}
+        extras.discard("vn")
+    source = ObjSource(
+        description="OBJ",
+        extensions=(".obj",),
+        rows=len(points),
+        extras=tuple(name for keyword, name in EXTRAS.items() if keyword in extras),
+        text=text,
+        folder=file.path.absolute().parent,
+        libraries=lines.filter(keywords == "mtllib")["line"].str.slice(len("mtllib ")).to_list(),
+        vertex_lines=vertices["number"],
+        normal_lines=normals["number"] if "nx" in fields else normals["number"].clear(),
+        element_lines=elements["number"],
+    )
+    return Cloud(points, fields, corners[(kinds == "f").to_numpy()], source=source)
+
+
+def corners_of(elements: pl.DataFrame, vertex_lines: pl.Series) -> tuple[Lists, pl.Series, pl.Series]:
+    """Each element's rows and keyword, and for each corner what follows its first slash."""
+    rows, words = ragged(elements)
+    is_corner = rows.places() > 0
+    kinds, rows = words.filter(~is_corner), rows.where(is_corner)
+    if (short := rows.counts < kinds.replace_strict(FEWEST_CORNERS, return_dtype=pl.Int64).to_numpy()).any():
+        raise FormatError(f"line {elements['number'][int(short.argmax())]}: too few values")
+    first, suffixes = split(words.filter(is_corner).to_frame("line"), 1, "/")
+    indices = numbers(first, rows.values, np.int64)
+    corners = np.where(indices < 0, np.searchsorted(vertex_lines.to_numpy(), rows.values) + indices, indices - 1)
+    if (wrong := (corners < 0) | (corners >= len(vertex_lines))).any():
+        line, index = rows.values[wrong.argmax()], indices[wrong.argmax()]
+        raise FormatError(f"line {line}: point {index} is used, but there are {len(vertex_lines)} points")
+    return Lists(rows.counts, corners), kinds, suffixes
+
+
+def normals_follow_points(corners: Lists, suffixes: pl.Series) -> bool:
+    used = split(suffixes.to_frame("line"), 1, "/")[1].cast(pl.Int64, strict=False)
+    return (used == pl.Series(corners.values + 1)).all()
+
+
+def write(file: Output, cloud: Cloud) -> None:
+    source, fields = cloud.source, dict(cloud.fields)
+    if not isinstance(source, ObjSource):
+        write_new(file, cloud)
+        return
+    lines = source.text.lines()
+    colours = dict(enumerate(take(fields, COLOURS).values(), 4))
+    tables = [(source.vertex_lines, rewritten(lines[source.vertex_lines - 1], cloud, 1, colours))]
+    if len(source.normal_lines):
+        normals = dict(enumerate(take(fields, NORMALS).values(), 1))
+        tables.append((source.normal_lines, rewritten(lines[source.normal_lines - 1], cloud, None, normals)))
+    file.lost += fields
+    others = lines.filter(~pl.col("number").is_in(pl.concat([source.vertex_lines, source.normal_lines]).implode()))
+    if cloud.lineage is not None and (cloud.renumbering() < 0).any():
+        elements = mended_elements(uncommented(lines[source.element_lines - 1]), source, cloud.renumbering())
+        others = pl.concat([others.filter(~pl.col("number").is_in(source.element_lines.implode())), elements])
+    # Added points go last, where they upset no index that counts backwards.
+    source.text.write(file.stream, spliced(others, cloud, *tables, end=len(lines) + 1))
+    copy_materials(file, source.folder, source.libraries)
+
+
+def mended_elements(elements: pl.DataFrame, source: ObjSource, renumbering: np.ndarray) -> pl.DataFrame:
+    """A face goes when one of its points does; a line or a set of points only loses that point."""
+    corners, kinds, suffixes = corners_of(elements, source.vertex_lines)
+    rows = renumbering[corners.values]
+    indices = pl.Series(rows + 1).cast(pl.String)
+    texture, normals = split(suffixes.to_frame("line"), 1, "/")
+    if len(source.normal_lines):
+        normals = normals.zip_with(normals.is_null(), indices)
+    left = corners.count_where(rows >= 0)
+    fewest = np.where((kinds == "f").to_numpy(), corners.counts, np.where((kinds == "l").to_numpy(), 2, 1))
+    keep = left >= fewest
+    words = join([indices, texture, normals], "/").filter((rows >= 0) & np.repeat(keep, corners.counts))
+    return elements.filter(keep).with_columns(line=join([kinds.filter(keep), joined(left[keep], words)]))
+
+
+def write_new(file: Output, cloud: Cloud) -> None:
+    fields, faces = dict(cloud.fields), cloud.polygons
+    colours, normals = take(fields, COLOURS), take(fields, NORMALS)
+    file.lost += fields
+    tables = {"v": block([*text_axes(cloud), *[np.round(channel / 255, 6) for channel in colours.values()]])}
+    if normals:
+        tables["vn"] = block(list(normals.values()))
+    if faces:
+        corners = pl.Series(faces.values.astype(np.int64) + 1).cast(pl.String)
+        tables["f"] = joined(
+            faces.counts[faces.counts > 0], corners + "//" + corners if normals else corners
+        ).to_frame()
+    Text().write(file.stream, *[table.select(pl.lit(keyword), pl.all()) for keyword, table in tables.items()])
