@@ -24,14 +24,14 @@ import pcfix
 from pcfix.folders import walk
 from pcfix.geometry.extent import in_unit_sphere
 from pcfix.geometry.sampling import poisson_disk
-from pcfix.kernels.edge import plain_message
+from pcfix.kernels.plain.edge import edge_message as plain_message
+from pcfix.training.distributed import ProcessGroup
 from pcfix.training.folder import RunFolder
 from pcfix.training.generated.furniture import cupboard, solid, table
 from pcfix.training.generated.thin_walls import THIN_WALLS
 from pcfix.training.loop import Trainer
 from pcfix.training.plan import new_settings
 from pcfix.training.surfaces import random_rotation, range_scan
-from pcfix.training.team import Team
 
 PIXELS, DISTANCE = 200, 3.0
 PIXEL = 2 / PIXELS  # about its size on the shape
@@ -44,7 +44,7 @@ def speed(batch: int, steps: int) -> None:
             pcfix.write(f"{folder}/{name}.off", pcfix.Cloud(corners, faces=(np.arange(4)[:, None] + np.arange(3)) % 4))
         device = torch.device("cpu")
         settings = new_settings({"task": "denoise", "data": [folder], "batch": batch, "patch": 4096}, device)
-        trainer = Trainer(settings, RunFolder(Path(folder)), Team(device), resume=False)
+        trainer = Trainer(settings, RunFolder(Path(folder)), ProcessGroup(device), resume=False)
 
     def points_a_second() -> float:
         trainer.step(1e-4)
@@ -55,7 +55,7 @@ def speed(batch: int, steps: int) -> None:
 
     fused = points_a_second()
     with mock.patch(
-        "pcfix.models.block.edge_message", lambda own, other, edges, w: plain_message(own, other, *edges, w)
+        "pcfix.kernels.layers.edge_message", lambda own, other, edges, w: plain_message(own, other, *edges, w)
     ):
         plain = points_a_second()
     print(f"points a CPU second, on {torch.get_num_threads()} thread(s): {fused:,.0f} fused, {plain:,.0f} plain")

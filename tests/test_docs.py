@@ -90,7 +90,7 @@ def small_world(originals, tmp_path, monkeypatch):
     monkeypatch.setattr("pcfix.training.surface.recipe.HELD_OUT_SCENES", 1)
     monkeypatch.setattr(Spread, "workers", lambda self, recipe: nullcontext(LocalExecutor(recipe)))
     for name in "load_open3d", "show":
-        monkeypatch.setattr(f"pcfix.evaluation.viewer.{name}", lambda *arguments: None)
+        monkeypatch.setattr(f"pcfix.evaluation.view.windows.{name}", lambda *arguments: None)
 
 
 @each("pcfix |torchrun |cat ")

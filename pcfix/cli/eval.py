@@ -11,8 +11,8 @@ from pcfix.cli.console import progress_bar, say, show_log
 from pcfix.errors import UsageError
 
 if TYPE_CHECKING:
-    from pcfix.evaluation.summary import Summary
-    from pcfix.evaluation.tables import Table
+    from pcfix.evaluation.report.summary import Summary
+    from pcfix.evaluation.report.tables import Table
 
 
 class Axis(StrEnum):
@@ -82,11 +82,11 @@ def evaluate(
     if not (mesh or reference):
         raise UsageError("give --mesh, --reference or both to measure against")
 
-    from pcfix.evaluation.files import Run
     from pcfix.evaluation.limits import Limit
     from pcfix.evaluation.metrics import metric_names
     from pcfix.evaluation.outputs import Outputs
     from pcfix.evaluation.pairing import pair
+    from pcfix.evaluation.run import Run
     from pcfix.printable import printable
 
     def tell(level: str, message: str) -> None:
@@ -128,7 +128,7 @@ def evaluate(
 
 
 def print_summary(summary: "Summary") -> None:
-    from pcfix.evaluation.tables import benchmark_table, distance_table
+    from pcfix.evaluation.report.tables import benchmark_table, distance_table
 
     print_table("name", benchmark_table(summary))
     print()

@@ -33,12 +33,12 @@ def view(
 
     import numpy as np
 
-    from pcfix.evaluation import viewer
+    from pcfix.evaluation.view import windows
     from pcfix.formats import read
     from pcfix.printable import printable
 
     if not picture:
-        viewer.load_open3d()  # fail before reading large files
+        windows.load_open3d()  # fail before reading large files
     files, clouds = list(dict.fromkeys(files)), {}
     names_differ = len({path.name for path in files}) == len(files)
     for path in files:
@@ -52,8 +52,8 @@ def view(
     if clouds and picture:
         from pcfix.evaluation.picture import render
 
-        render(picture, clouds, distances=viewer.distance_fields(clouds), up=up)
+        render(picture, clouds, distances=windows.distance_fields(clouds), up=up)
     elif clouds:
-        viewer.show(clouds, up)
+        windows.show(clouds, up)
     if len(clouds) < len(files):
         raise typer.Exit(1)

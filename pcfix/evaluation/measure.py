@@ -9,9 +9,9 @@ import numpy as np
 from pcfix.cloud import Cloud
 from pcfix.cloud.crs import MetricFrame
 from pcfix.errors import UsageError
-from pcfix.evaluation.alignment import misalignment
 from pcfix.evaluation.metrics import Metrics, cloud_metrics, metric_names, point_to_mesh, statistics
-from pcfix.evaluation.surfaces import Surface, prepare, sample, shared_frame
+from pcfix.evaluation.mismatch import misalignment
+from pcfix.evaluation.prepared import Surface, prepare, sample, shared_frame
 from pcfix.geometry.distances import nearest_distances
 
 FEWEST_SAMPLES = 10_000

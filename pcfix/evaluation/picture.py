@@ -9,8 +9,8 @@ from PIL import Image, ImageDraw, ImageFont
 from pcfix.atomic import atomic_write
 from pcfix.cloud import Cloud
 from pcfix.errors import UsageError
-from pcfix.evaluation.scene import BACKGROUND, bulk, colour_limit, ramp, upright
-from pcfix.evaluation.surfaces import shared_frame
+from pcfix.evaluation.prepared import shared_frame
+from pcfix.evaluation.view.scene import BACKGROUND, bulk, colour_limit, ramp, upright
 
 PLAIN, TEXT = (214, 222, 235), (226, 232, 240)
 OVERSAMPLING = 2

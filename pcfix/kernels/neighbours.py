@@ -1,13 +1,12 @@
 """Exact nearest neighbours within each cloud of a batch."""
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from pcfix.geometry.kdtree import KDTree
-from pcfix.kernels import boxtree
 from pcfix.kernels.backends import Backend, backend_of
+from pcfix.kernels.cpu import neighbours as cpu
 from pcfix.kernels.packed import Packed
+from pcfix.kernels.plain import neighbours as plain
 
 
 def neighbours(queries: Packed, among: Packed, k: int) -> Tensor:
@@ -17,22 +16,13 @@ def neighbours(queries: Packed, among: Packed, k: int) -> Tensor:
     """
     backend = backend_of(queries.points.device)
     if backend is Backend.NUMBA:
-        index = _search_kdtrees(queries, among, k)
+        index = cpu.search(queries, among, k)
     elif backend is Backend.TRITON:
-        from pcfix.kernels import triton_search
+        from pcfix.kernels.cuda import neighbours as cuda
 
-        index = triton_search.search(queries, among, k)
+        index = cuda.search(queries, among, k)
     else:
-        index = boxtree.search(queries, among, k)
+        index = plain.search(queries, among, k)
     if min(among.sizes()) < k:
         index = index.gather(1, torch.arange(k, device=index.device) % queries.spread(among.sizes())[:, None])
     return index
-
-
-def _search_kdtrees(queries: Packed, among: Packed, k: int) -> Tensor:
-    asked, points = queries.points.numpy(), among.points.numpy()
-    index = np.zeros((len(asked), k), np.int32)
-    for rows, cloud in zip(queries.spans(), among.spans(), strict=True):
-        count = min(k, cloud.stop - cloud.start)
-        np.add(KDTree(points[cloud]).query(asked[rows], count)[1], cloud.start, out=index[rows, :count])
-    return torch.from_numpy(index)

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from pcfix.kernels.devices import product_dtype
-from pcfix.models.block import Block
+from pcfix.models.block import GraphBlock
 from pcfix.models.denoiser import DenoisingNetwork, Estimate
 from pcfix.models.linear import Linear
 from pcfix.models.network import Ability
@@ -25,11 +25,12 @@ class Step(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.embed = nn.Linear(8, WIDTHS[0], bias=False)
-        self.encode = nn.ModuleList(nn.ModuleList(Block(width) for _ in range(2)) for width in WIDTHS)
+        self.encode = nn.ModuleList(nn.ModuleList(GraphBlock(width) for _ in range(2)) for width in WIDTHS)
         self.down = nn.ModuleList(Linear(fine, coarse, bias=False) for fine, coarse in pairwise(WIDTHS))
-        self.up = nn.ModuleList(Block(fine, coarse) for fine, coarse in pairwise(WIDTHS))
+        self.up = nn.ModuleList(GraphBlock(fine, coarse) for fine, coarse in pairwise(WIDTHS))
         self.decode = nn.ModuleList(
-            nn.ModuleList(Block(width) for _ in range(count)) for width, count in zip(WIDTHS, (2, 1, 1), strict=False)
+            nn.ModuleList(GraphBlock(width) for _ in range(count))
+            for width, count in zip(WIDTHS, (2, 1, 1), strict=False)
         )
         self.head = nn.Linear(WIDTHS[0], 8)
         nn.init.zeros_(self.head.weight)

@@ -1,20 +1,15 @@
 """The residual graph layer that the U-Nets are made of."""
 
-from collections.abc import Iterator
-
 import torch
 from torch import Tensor, nn
 
-from pcfix.kernels.edge import Edges, edge_message
-from pcfix.kernels.fused_block import add_messages
-from pcfix.kernels.scratch import scratch
+from pcfix.kernels.edge import Edges
+from pcfix.kernels.layers import graph_layer
 from pcfix.models.linear import Linear
 
-ROWS_IN_CACHE = 8192
 
-
-class Block(nn.Module):
-    """Adds to each point's features what its neighbours' features and their places say."""
+class GraphBlock(nn.Module):
+    """Residual message passing: an edge message from each point's neighbours, then a two-layer perceptron."""
 
     def __init__(self, width: int, source_width: int | None = None, hidden: int = 128) -> None:
         super().__init__()
@@ -27,22 +22,5 @@ class Block(nn.Module):
 
     def forward(self, h: Tensor, edges: Edges, source: Tensor | None = None) -> Tensor:
         """h: (N, width); `edges` lead to rows of `source` (M, source_width), or of h. Inference may overwrite h."""
-        source = h if source is None else source
         layers = self.own, self.other, self.hidden, self.out
-        if all(layer.in_integers for layer in layers):
-            return add_messages(h, source, edges, self.edge, [layer.packed for layer in layers])
-        if torch.is_grad_enabled() or not h.is_cpu:
-            return torch.addmm(h, self._hidden(h, self.other(source), edges), self.out.weight.T)
-        other = scratch((len(source), h.shape[1]), torch.float32)
-        for part, out in _in_parts(source, other):
-            out.copy_(self.other(part))
-        for part, *near in _in_parts(h, *edges):
-            part.addmm_(self._hidden(part, other, Edges(*near)), self.out.weight.T)
-        return h
-
-    def _hidden(self, h: Tensor, other: Tensor, edges: Edges) -> Tensor:
-        return self.hidden.relu(edge_message(self.own(h), other, edges, self.edge))
-
-
-def _in_parts(*tensors: Tensor) -> Iterator[tuple[Tensor, ...]]:
-    return zip(*(tensor.split(ROWS_IN_CACHE) for tensor in tensors), strict=True)
+        return graph_layer(h, h if source is None else source, edges, self.edge, layers)

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from pcfix.kernels.edge import Edges, measure_edges
 from pcfix.kernels.neighbours import neighbours
 from pcfix.kernels.packed import Packed
-from pcfix.models.block import Block
+from pcfix.models.block import GraphBlock
 
 WIDTH, NEIGHBOURS = 32, 8
 UNIT = 0.04  # of an edge and of a move, in the scan's own frame
@@ -19,7 +19,9 @@ class LocalStage(nn.Module):
         super().__init__()
         self.measured = nn.Parameter(torch.randn(1, WIDTH))
         self.embed, self.head = nn.Linear(features, WIDTH), nn.Linear(WIDTH, 3, bias=False)
-        self.among, self.towards = (nn.ModuleList(Block(WIDTH, hidden=64) for _ in range(blocks)) for _ in range(2))
+        self.among, self.towards = (
+            nn.ModuleList(GraphBlock(WIDTH, hidden=64) for _ in range(blocks)) for _ in range(2)
+        )
         nn.init.zeros_(self.head.weight)
 
     def forward(self, points: Tensor, features: Tensor, scan: Tensor) -> Tensor:

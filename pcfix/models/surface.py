@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from pcfix.kernels.packed import gather
 from pcfix.models import shape
-from pcfix.models.block import Block
+from pcfix.models.block import GraphBlock
 from pcfix.models.network import Ability, Network
 from pcfix.models.pyramid import Pyramid
 
@@ -34,7 +34,7 @@ class SurfaceNet(Network):
         self.embed = nn.ModuleList(nn.Linear(shape.FEATURES + 1, width) for width in WIDTHS)
         self.down = nn.ModuleList(nn.Linear(fine, coarse, bias=False) for fine, coarse in pairwise(WIDTHS))
         self.encode = nn.ModuleList(_blocks(w, count) for w, count in zip(WIDTHS, (0, 1, 3, 4), strict=True))
-        self.up = nn.ModuleList(Block(fine, coarse, hidden=2 * fine) for fine, coarse in pairwise(WIDTHS))
+        self.up = nn.ModuleList(GraphBlock(fine, coarse, hidden=2 * fine) for fine, coarse in pairwise(WIDTHS))
         self.decode = nn.ModuleList(_blocks(w, count) for w, count in zip(WIDTHS, (0, 1, 1), strict=False))
         self.head = nn.Linear(WIDTHS[0], len(Kind))
 
@@ -69,4 +69,4 @@ class SurfaceNet(Network):
 
 
 def _blocks(width: int, count: int) -> nn.ModuleList:
-    return nn.ModuleList(Block(width, hidden=2 * width) for _ in range(count))
+    return nn.ModuleList(GraphBlock(width, hidden=2 * width) for _ in range(count))

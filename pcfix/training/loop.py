@@ -18,12 +18,12 @@ from pcfix.errors import InterruptError, PcfixError, UsageError
 from pcfix.kernels.devices import choose_device, describe, is_out_of_memory
 from pcfix.models.network import Network
 from pcfix.models.weights import save_network
+from pcfix.training.distributed import ProcessGroup, join_process_group
 from pcfix.training.folder import RunFolder, State
 from pcfix.training.optimiser import Optimiser
 from pcfix.training.plan import new_settings, resumed_settings
 from pcfix.training.recipe import Recipe, recipe_class
 from pcfix.training.settings import Settings, check_values, read_settings, write_settings
-from pcfix.training.team import Team, join_team
 
 log = logging.getLogger(__name__)
 LOG_ROWS = 200
@@ -55,8 +55,8 @@ def train(
         settings = resumed_settings(Settings(**read_settings(folder.settings)), given, folder.path)
     else:
         settings = new_settings(given, chosen)
-    with join_team(chosen) as team, torch.random.fork_rng(devices=[]):
-        trainer = Trainer(settings, folder, team, resume)
+    with join_process_group(chosen) as group, torch.random.fork_rng(devices=[]):
+        trainer = Trainer(settings, folder, group, resume)
         try:
             return trainer.run(advance)
         except KeyboardInterrupt:
@@ -64,7 +64,7 @@ def train(
         except RuntimeError as error:
             if not is_out_of_memory(error):
                 raise
-            raise PcfixError(f"{team.device} is out of memory; try a --batch under {settings.batch}") from error
+            raise PcfixError(f"{group.device} is out of memory; try a --batch under {settings.batch}") from error
 
 
 class Objective(nn.Module):
@@ -79,21 +79,21 @@ class Objective(nn.Module):
 
 
 class Trainer:
-    def __init__(self, settings: Settings, folder: RunFolder, team: Team, resume: bool) -> None:
-        self.folder, self.team = folder, team
+    def __init__(self, settings: Settings, folder: RunFolder, group: ProcessGroup, resume: bool) -> None:
+        self.folder, self.group = folder, group
         for_recipe = replace(settings, start=None) if resume else settings  # the checkpoint has the weights
         torch.manual_seed(settings.seed)
-        self.recipe = recipe_class(settings.task, settings.arch)(for_recipe, team.device, team.rank)
-        self.network = self.recipe.make_network().to(team.device).train()
+        self.recipe = recipe_class(settings.task, settings.arch)(for_recipe, group.device, group.rank)
+        self.network = self.recipe.make_network().to(group.device).train()
         self.settings = replace(settings, network=self.network.settings)
         self.optimiser = Optimiser(self.network, settings.optimiser, settings.weight_decay)
         self.state = folder.load_checkpoint(self.network, self.optimiser) if resume else State()
-        self.objective = team.share_gradients(Objective(self.recipe, self.network))
+        self.objective = group.data_parallel(Objective(self.recipe, self.network))
         self.saved_step, self.saved_at = self.state.step, self.state.seconds
         self.clocks = time.monotonic() - self.state.seconds, time.process_time() - self.state.cpu_seconds
 
     def run(self, advance: Callable[[float], None]) -> State:
-        if self.team.leads:
+        if self.group.is_main:
             self._begin()
         recent, progress = [], self._progress()
         advance(progress)
@@ -107,18 +107,18 @@ class Trainer:
             if saving or int(progress * LOG_ROWS) > int(before * LOG_ROWS):
                 means = {name: sum(losses[name] for losses in recent) / len(recent) for name in recent[0]}
                 recent.clear()
-                if self.team.leads:
+                if self.group.is_main:
                     self._record({"learning_rate": rate} | means, validating, saving)
-        self.team.leaders(0)  # nobody leaves before the files are written
+        self.group.broadcast(0)  # nobody leaves before the files are written
         return self.state
 
     def step(self, rate: float) -> dict[str, float]:
-        rng = np.random.default_rng([self.settings.seed, self.team.rank, self.state.step])
+        rng = np.random.default_rng([self.settings.seed, self.group.rank, self.state.step])
         torch.manual_seed(int(rng.integers(1 << 62)))
         losses = self.objective(self.recipe.draw(self.state.step, rng))
         losses["loss"].backward()
         losses["gradient"] = self.optimiser.clip()
-        values = self.team.mean(torch.stack([value.detach().float() for value in losses.values()]))
+        values = self.group.mean(torch.stack([value.detach().float() for value in losses.values()]))
         named = dict(zip(losses, values.tolist(), strict=True))
         for name in "loss", "gradient":
             if not math.isfinite(named[name]):
@@ -134,7 +134,9 @@ class Trainer:
     def _begin(self) -> None:
         write_settings(self.folder.settings, self.settings)
         count = sum(parameter.numel() for parameter in self.optimiser.parameters)
-        where = describe(self.team.device) + (f" in each of {self.team.size} processes" if self.team.size > 1 else "")
+        where = describe(self.group.device) + (
+            f" in each of {self.group.world_size} processes" if self.group.world_size > 1 else ""
+        )
         log.info("training %s (%s parameters) on %s", self.settings.arch, f"{count:,}", where)
         if self.state.log:
             log.info("going on from step %s", f"{self.state.step:,}")
@@ -144,7 +146,7 @@ class Trainer:
 
     def _progress(self) -> float:
         """From 0 to 1, by whichever bound is nearer. One clock decides for all processes."""
-        self.state.seconds = self.team.leaders(time.monotonic() - self.clocks[0])
+        self.state.seconds = self.group.broadcast(time.monotonic() - self.clocks[0])
         self.state.cpu_seconds = time.process_time() - self.clocks[1]
         by_time = self.state.seconds / 60 / (self.settings.minutes or math.inf) if self.state.step else 0
         return min(1.0, max(self.state.step / (self.settings.steps or math.inf), by_time))

@@ -6,7 +6,7 @@ from shapes import cube, rms, sphere
 
 import pcfix
 from pcfix.denoising import passes
-from pcfix.kernels import backends, edge, neighbours, simd
+from pcfix.kernels import backends, edge, layers, neighbours
 from pcfix.models.registry import locate
 
 SHAPE = cube(6000)
@@ -62,6 +62,7 @@ def test_tiles_leave_no_seams():
 def test_plain_torch_gives_the_same_result(plain, monkeypatch):
     for module in edge, neighbours:
         monkeypatch.setattr(module, "backend_of", lambda device: backends.Backend.PLAIN)
+    monkeypatch.setattr(edge, "edge_message_kernels", lambda device: None)
     assert rms(pcfix.denoise(NOISY, device="cpu").points - plain.points) < 0.02 * SHAPE.spacing
 
 
@@ -73,7 +74,7 @@ def test_every_kind_of_product_is_as_accurate(monkeypatch, tmp_path):
         return rms(small.distance(denoiser.denoise_all([small.noisy(0.4)])[0].points))
 
     usual = error(pcfix.Denoiser(device="cpu"))
-    monkeypatch.setattr(simd, "HAS_PAIR_PRODUCTS", False)
+    monkeypatch.setattr(layers, "int16_backend", lambda: None)
     denoiser = pcfix.Denoiser(model=floats, device="cpu")
     assert error(denoiser) == pytest.approx(usual, rel=0.01)
     denoiser.network.multiply_in(torch.bfloat16)

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from evaluation.scenes import lay_out, sheet
 
-from pcfix.evaluation import previews
+from pcfix.evaluation.report import previews
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 FLAGS = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"

@@ -1,8 +1,9 @@
 import pytest
 import torch
 
-from pcfix.kernels.farthest import farthest_points, farthest_rows, farthest_rows_plain
+from pcfix.kernels.farthest import farthest_points, farthest_rows
 from pcfix.kernels.packed import Packed
+from pcfix.kernels.plain.farthest import farthest_rows as farthest_rows_plain
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import torch
 
-from pcfix.kernels import boxtree
 from pcfix.kernels.neighbours import neighbours
 from pcfix.kernels.packed import Packed
+from pcfix.kernels.plain import neighbours as plain
 
 
 def awkward_clouds(seed):
@@ -16,7 +16,7 @@ def awkward_clouds(seed):
     return [torch.tensor(c, dtype=torch.float32) for c in (grid, strays, line, repeats, rng.random((1500, 3)))]
 
 
-@pytest.mark.parametrize("search", [neighbours, boxtree.search])
+@pytest.mark.parametrize("search", [neighbours, plain.search])
 @pytest.mark.parametrize("k", [1, 8, 16, 33])
 def test_search_is_exact_within_each_cloud(search, k):
     clouds = awkward_clouds(k)
@@ -32,9 +32,9 @@ def test_search_is_exact_within_each_cloud(search, k):
 
 def test_plain_search_splits_work_that_would_not_fit(monkeypatch):
     cloud = Packed.of(awkward_clouds(0))
-    whole = boxtree.search(cloud, cloud, 8)
-    monkeypatch.setattr(boxtree, "MOST_PAIRS", 500)
-    assert torch.equal(boxtree.search(cloud, cloud, 8), whole)
+    whole = plain.search(cloud, cloud, 8)
+    monkeypatch.setattr(plain, "MOST_PAIRS", 500)
+    assert torch.equal(plain.search(cloud, cloud, 8), whole)
 
 
 def test_a_cloud_smaller_than_k_repeats_its_points():

@@ -14,21 +14,22 @@ pytest.importorskip("triton")
 
 SMALL_CLOUDS = """
 import torch
-from pcfix.kernels import boxtree, triton_search
+from pcfix.kernels.cuda import neighbours as triton_search
+from pcfix.kernels.plain import neighbours as twin
 from pcfix.kernels.packed import Packed
-from pcfix.kernels.triton_check import check
+from pcfix.kernels.cuda.check import check
 check(torch.device("cpu"))
 torch.manual_seed(0)
 among, queries = Packed(torch.rand(100, 3), (0, 3, 100)), Packed(torch.rand(40, 3), (0, 10, 40))
 for k in 1, 5:
-    fused, plain = triton_search.search(queries, among, k), boxtree.search(queries, among, k)
+    fused, plain = triton_search.search(queries, among, k), twin.search(queries, among, k)
     assert torch.equal(fused[:, :3], plain[:, :3]) and torch.equal(fused[10:], plain[10:])
 """
 
 BUILD_FOR_HOPPER = """
 import triton
 from triton.backends.compiler import GPUTarget
-from pcfix.kernels import triton_edge, triton_search
+from pcfix.kernels.cuda import edge_message as triton_edge, neighbours as triton_search
 sizes = dict(K=16, SLOTS=16, PACKET=32, LEAF=32, FAN=8, E=64, ROWS=16)
 for kernel, types, warps in [
     (triton_search._search, "*fp32 *fp32 *fp32 *fp32 *i64 i32 i32", 1),
@@ -56,9 +57,10 @@ def test_kernels_compile_for_a_gpu(tmp_path):
 
 
 def test_a_wrong_kernel_is_caught_with_a_message(monkeypatch, caplog):
-    from pcfix.kernels import boxtree, triton_search
+    from pcfix.kernels.cuda import neighbours as triton_search
+    from pcfix.kernels.plain import neighbours as twin
 
-    monkeypatch.setattr(triton_search, "search", lambda *given: boxtree.search(*given).roll(1, 0))
+    monkeypatch.setattr(triton_search, "search", lambda *given: twin.search(*given).roll(1, 0))
     with caplog.at_level(logging.WARNING):
         assert not triton_passes(torch.device("cpu"))
     assert "the neighbour search differs" in caplog.text and "plain torch" in caplog.text

@@ -9,12 +9,11 @@ from pcfix.cloud import Cloud
 from pcfix.errors import FileError
 from pcfix.evaluation.measure import Evaluation, Truth
 from pcfix.evaluation.outputs import Outputs
-from pcfix.evaluation.page import html_report
 from pcfix.evaluation.pairing import Case, Pairing
-from pcfix.evaluation.previews import Previews
-from pcfix.evaluation.reports import csv_report, json_report
-from pcfix.evaluation.summary import Measured, Summary
-from pcfix.evaluation.surfaces import UnmeasurableError
+from pcfix.evaluation.prepared import UnmeasurableError
+from pcfix.evaluation.report.data import csv_report, json_report
+from pcfix.evaluation.report.previews import Previews
+from pcfix.evaluation.report.summary import Measured, Summary
 from pcfix.formats import read, write
 
 Tell = Callable[[str, str], None]  # a level (error, warning or note) and a line

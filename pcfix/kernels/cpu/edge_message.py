@@ -1,4 +1,4 @@
-"""`edge.plain_geometry`, `edge.plain_message` and its gradient as fused CPU kernels."""
+"""`plain.edge.edge_message` and its gradient as fused CPU kernels."""
 
 from itertools import pairwise
 
@@ -8,56 +8,39 @@ import torch
 from torch import Tensor
 
 from pcfix.jit import jit
-from pcfix.kernels.simd import LANES, add, add_product, at_least, load, multiply, splat, store
+from pcfix.kernels.cpu.arrays import as_arrays
+from pcfix.kernels.cpu.simd import LANES, add, add_product, at_least, load, multiply, splat, store
 
-LONGEST = 4
 RUN = 64  # points that a thread takes at a time
 _ZERO = np.float32(0)
 Edge = tuple[int, float, float, float, float]
 
 
-def _arrays(*tensors: Tensor) -> list[np.ndarray]:
-    return [(t.float() if t.is_floating_point() else t).detach().contiguous().numpy() for t in tensors]
-
-
-def geometry(queries: Tensor, points: Tensor, rows: Tensor, scale: Tensor) -> Tensor:
-    out = torch.from_numpy(np.empty((*rows.shape, 4), np.float32))  # NumPy asks for huge pages: fewer page faults
-    _geometry(*_arrays(queries, points, rows, scale, out))
-    return out
-
-
 def forward(own: Tensor, other: Tensor, rows: Tensor, geometry: Tensor, weights: Tensor) -> Tensor:
+    """The messages, (N, C). `kernels/edge.py` documents the arguments."""
     assert own.shape[1] % LANES == 0
     out = torch.empty(own.shape)
-    _forward(*_arrays(own, other, rows, geometry, weights), out.numpy())
+    _forward(*as_arrays(own, other, rows, geometry, weights), out.numpy())
     return out.to(own.dtype)
 
 
 def backward(
     own: Tensor, other: Tensor, rows: Tensor, geometry: Tensor, weights: Tensor, d_out: Tensor
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """Each thread adds up its own share of the gradients, for just the span of rows that its points reach."""
+    """The gradients of `own`, `other` and `weights`.
+
+    Each thread adds up its own share of the gradients, for just the span of rows that its points reach.
+    """
     shares = np.linspace(0, len(own), min(len(own), torch.get_num_threads()) + 1).astype(np.int64)
     reached = [rows[start:stop].aminmax() for start, stop in pairwise(shares)]
     firsts, counts = np.array([(int(low), int(high - low) + 1) for low, high in reached]).T.copy()
     d_own, d_weights = torch.zeros(own.shape), torch.zeros(len(firsts), *weights.shape)
     d_spans = torch.zeros(len(firsts), counts.max(), other.shape[1])
-    _backward(shares, firsts, *_arrays(own, other, rows, geometry, weights, d_out, d_own, d_spans, d_weights))
+    _backward(shares, firsts, *as_arrays(own, other, rows, geometry, weights, d_out, d_own, d_spans, d_weights))
     d_other = torch.zeros(other.shape)
     for first, count, span in zip(firsts, counts, d_spans, strict=True):
         d_other[first : first + count] += span[:count]
     return d_own.to(own.dtype), d_other.to(other.dtype), d_weights.sum(0)
-
-
-@jit(parallel=True, fastmath=True, error_model="numpy")
-def _geometry(queries: np.ndarray, points: np.ndarray, rows: np.ndarray, scale: np.ndarray, out: np.ndarray) -> None:
-    for i in numba.prange(len(queries)):
-        for k in range(rows.shape[1]):
-            j = np.uint64(rows[i, k])
-            x, y, z = points[j, 0] - queries[i, 0], points[j, 1] - queries[i, 1], points[j, 2] - queries[i, 2]
-            length = np.sqrt(x * x + y * y + z * z)
-            factor = np.float32(1) / max(scale[i], length / np.float32(LONGEST))
-            out[i, k, 0], out[i, k, 1], out[i, k, 2], out[i, k, 3] = x * factor, y * factor, z * factor, length * factor
 
 
 @jit(forceinline=True)
@@ -85,7 +68,10 @@ def _forward(
 def messages(
     own: np.ndarray, other: np.ndarray, rows: np.ndarray, g: np.ndarray, w: np.ndarray, out: np.ndarray
 ) -> None:
-    """`out` may be `own`. The gate is linear, so its weights meet sums over the edges and stay out of the loop."""
+    """Writes the edge messages of a run of points to `out`, which may be `own`.
+
+    The gate is linear, so its weights meet sums over the edges and stay out of the loop.
+    """
     count, width = rows.shape[1], own.shape[1]
     zero, share = splat(_ZERO, LANES), splat(np.float32(1 / count), LANES)
     for i in range(np.uint64(len(own))):

@@ -8,7 +8,7 @@ from typing import Any
 from pcfix import __version__
 from pcfix.errors import FileError
 from pcfix.evaluation.metrics import metric_names
-from pcfix.evaluation.summary import Row, Summary
+from pcfix.evaluation.report.summary import Row, Summary
 from pcfix.printable import printable
 
 VERSION = 1

@@ -1,5 +1,5 @@
 # mypy: disable-error-code="no-untyped-def"
-"""`edge.plain_message` and its gradient as fused GPU kernels."""
+"""`plain.edge.edge_message` and its gradient as fused GPU kernels."""
 
 import torch
 import triton
@@ -81,6 +81,7 @@ def _blocks(own: Tensor) -> tuple[int, int]:
 
 
 def forward(own: Tensor, other: Tensor, index: Tensor, geometry: Tensor, weights: Tensor) -> Tensor:
+    """The messages, (N, C). `kernels/edge.py` documents the arguments."""
     (n, width), (blocks, rows), out = own.shape, _blocks(own), torch.empty_like(own)
     with torch.cuda.device_of(own):
         _forward[(blocks,)](own, other, index, geometry, weights, out, n, index.shape[1], width, rows)
@@ -90,6 +91,7 @@ def forward(own: Tensor, other: Tensor, index: Tensor, geometry: Tensor, weights
 def backward(
     own: Tensor, other: Tensor, index: Tensor, geometry: Tensor, weights: Tensor, d_out: Tensor
 ) -> tuple[Tensor, Tensor, Tensor]:
+    """The gradients of `own`, `other` and `weights`."""
     (n, width), (blocks, rows) = own.shape, _blocks(own)
     d_own, d_other = torch.empty_like(own), torch.zeros_like(other, dtype=torch.float32)
     d_weights = weights.new_empty(blocks, 9, width)

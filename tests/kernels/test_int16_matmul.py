@@ -6,9 +6,10 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from pcfix.kernels import products, simd
+from pcfix.kernels.cpu import int16_matmul, simd
 from pcfix.kernels.edge import Edges
-from pcfix.models.block import Block
+from pcfix.kernels.epilogue import ADD, GELU, RELU
+from pcfix.models.block import GraphBlock
 
 pytestmark = pytest.mark.skipif(not simd.HAS_PAIR_PRODUCTS, reason="this processor multiplies in floats")
 
@@ -24,34 +25,37 @@ def test_integer_products_match_floats_at_any_scale_of_a_row(rows, inputs, outpu
         torch.randn(rows, inputs) * 10 ** (6 * torch.randn(rows, 1)).clamp(-15, 15),
         torch.randn(outputs, inputs),
     )
-    assert row_errors(products.linear(x, products.pack(weight, None)).double(), (x @ weight.T).double()).max() < 2e-3
+    assert (
+        row_errors(int16_matmul.linear(x, int16_matmul.pack(weight, None)).double(), (x @ weight.T).double()).max()
+        < 2e-3
+    )
 
 
 def test_what_follows_a_product_matches_torch():
     torch.manual_seed(0)
     x, weight, bias, total = torch.randn(2, 31, 64), torch.randn(96, 64) / 2, torch.randn(96), torch.randn(2, 31, 96)
-    packed, plain = products.pack(weight, bias), F.linear(x, weight, bias)
-    twins = {products.RELU: plain.relu(), products.GELU: F.gelu(plain), products.ADD: total + plain}
+    packed, plain = int16_matmul.pack(weight, bias), F.linear(x, weight, bias)
+    twins = {RELU: plain.relu(), GELU: F.gelu(plain), ADD: total + plain}
     for then, twin in twins.items():
-        torch.testing.assert_close(products.linear(x, packed, total.clone(), then), twin, atol=5e-3, rtol=0)
+        torch.testing.assert_close(int16_matmul.linear(x, packed, total.clone(), then), twin, atol=5e-3, rtol=0)
 
 
 def test_the_largest_sums_do_not_overflow():
     ones = torch.ones(32, 1024)
-    assert products.linear(-ones, products.pack(ones, None)) == pytest.approx(-1024, rel=2e-3)
+    assert int16_matmul.linear(-ones, int16_matmul.pack(ones, None)) == pytest.approx(-1024, rel=2e-3)
 
 
 def test_zeros_stay_zeros_and_nan_spoils_only_its_own_row():
     x, weight = torch.zeros(7, 32), torch.eye(32)
     x[3, 5], weight[0] = torch.nan, 0
-    out = products.linear(x, products.pack(weight, None), then=products.RELU)
+    out = int16_matmul.linear(x, int16_matmul.pack(weight, None), then=RELU)
     assert out[3].isnan().all() and not out[[0, 1, 2, 4, 5, 6]].any()
 
 
 @pytest.mark.parametrize(("count", "width", "source_width"), [(5, 32, None), (433, 64, 128), (200, 128, None)])
 def test_the_fused_block_matches_its_layers(count, width, source_width):
     torch.manual_seed(count)
-    block, h = Block(width, source_width), torch.randn(count, width)
+    block, h = GraphBlock(width, source_width), torch.randn(count, width)
     source = torch.randn(count, source_width) if source_width else None
     edges = Edges(torch.randint(count, (count, 16), dtype=torch.int32), torch.randn(count, 16, 4))
     twin = block(h, edges, source).detach()
@@ -65,7 +69,7 @@ def test_the_fused_block_matches_its_layers(count, width, source_width):
 def test_the_kernel_compiles_to_the_fused_instruction_of_newer_processors(tmp_path):
     script = """
 import numba
-from pcfix.kernels.products import multiply_tile
+from pcfix.kernels.cpu.int16_matmul import multiply_tile
 kernel = numba.njit("void(f4[:, ::1], i4[:, :, ::1], f4[:, ::1], i8, i4[::1])")(multiply_tile.py_func)
 print(*(line for line in kernel.inspect_asm(kernel.signatures[0]).splitlines() if "zmm" in line))
 """

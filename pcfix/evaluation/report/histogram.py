@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pcfix.evaluation.previews import BINS, Histogram
+from pcfix.evaluation.report.previews import BINS, Histogram
 
 LEFT, TOP, BIN_WIDTH, HEIGHT = 46, 26, 9, 190
 GAP = 4  # bins left empty before the one that holds the rest

@@ -1,13 +1,13 @@
 # mypy: disable-error-code="no-untyped-def"
-"""`boxtree.search` as one GPU kernel: a packet of neighbouring queries walks the tree together, with no stack."""
+"""`plain.neighbours.search` as one GPU kernel: a packet of nearby queries walks the tree together, with no stack."""
 
 import torch
 import triton
 import triton.language as tl
 from torch import Tensor
 
-from pcfix.kernels.boxtree import FAN, LEAF, BoxTree, with_cloud
 from pcfix.kernels.packed import Packed
+from pcfix.kernels.plain.neighbours import FAN, LEAF, MortonTree, with_cloud
 
 PACKET = 32
 
@@ -63,7 +63,8 @@ def _search(
 
 
 def search(queries: Packed, among: Packed, k: int) -> Tensor:
-    tree, n, slots = BoxTree(among), len(queries.points), triton.next_power_of_2(k)
+    """(Q, k) int32, nearest first; columns beyond a small cloud's size hold nothing of use."""
+    tree, n, slots = MortonTree(among), len(queries.points), triton.next_power_of_2(k)
     keys = torch.empty(n, slots, dtype=torch.int64, device=queries.points.device)
     reach = tree.reach(queries, k).clamp(max=1e38)  # the next float up must not be infinity
     with torch.cuda.device_of(keys):

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from pcfix.evaluation.metrics import BENCHMARKS, DIRECTIONS, STATISTICS, Metrics
-from pcfix.evaluation.summary import Row, Summary
+from pcfix.evaluation.report.summary import Row, Summary
 from pcfix.printable import printable
 
 

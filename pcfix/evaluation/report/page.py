@@ -7,13 +7,13 @@ from importlib.resources import files
 from string import Template
 
 from pcfix import __version__
-from pcfix.evaluation.histogram import histogram_svg, ramp_svg
 from pcfix.evaluation.metrics import BENCHMARKS, DIRECTIONS
-from pcfix.evaluation.previews import MOST_VIEWS, Previews
-from pcfix.evaluation.reports import VERSION
-from pcfix.evaluation.scene import BACKGROUND, RAMP, UPRIGHT
-from pcfix.evaluation.summary import Measured, Summary
-from pcfix.evaluation.tables import Table, benchmark_table, distance_table, figure
+from pcfix.evaluation.report.data import VERSION
+from pcfix.evaluation.report.histogram import histogram_svg, ramp_svg
+from pcfix.evaluation.report.previews import MOST_VIEWS, Previews
+from pcfix.evaluation.report.summary import Measured, Summary
+from pcfix.evaluation.report.tables import Table, benchmark_table, distance_table, figure
+from pcfix.evaluation.view.scene import BACKGROUND, RAMP, UPRIGHT
 from pcfix.printable import printable
 
 HEADLINES = {"mean": "Mean", "rms": "RMS", "p95": "95% within", "hausdorff": "Largest (Hausdorff)"}
@@ -32,7 +32,7 @@ def html_report(summary: Summary, previews: Previews, up: str) -> str:
             for file in measured
         ],
     }
-    assets = files("pcfix.evaluation") / "assets"
+    assets = files("pcfix.evaluation.report") / "assets"
     result = summary.places["result"]
     return Template((assets / "page.html").read_text("utf-8")).substitute(
         style=(assets / "page.css").read_text("utf-8"),

@@ -113,7 +113,7 @@ def larger_size(typing: Any, sizes: Any, vector: Any) -> Any:
 
 @_operation
 def largest_lane(typing: Any, sizes: Any) -> Any:
-    """Of what `larger_size` gave."""
+    """The largest lane of a vector of absolute values, as `larger_size` returns. NaN wins."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         name = f"llvm.vector.reduce.smax.v{sizes.lanes}i32"
@@ -161,7 +161,7 @@ def _address(context: Any, builder: Any, array: Any, values: Any, vector: Any) -
 
 
 def _bounded(builder: Any, beyond: str, vector: Any, bound: Any) -> Any:
-    """NaN stays NaN."""
+    """`bound` in the lanes where `vector` is beyond it ("<" or ">"), else `vector`. NaN stays NaN."""
     return builder.select(builder.fcmp_ordered(beyond, vector, bound), bound, vector)
 
 

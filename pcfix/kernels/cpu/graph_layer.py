@@ -6,24 +6,26 @@ import torch
 from torch import Tensor
 
 from pcfix.jit import jit
-from pcfix.kernels.edge import Edges
-from pcfix.kernels.numba_edge import messages
-from pcfix.kernels.products import ADD, PANEL, RELU, SET, TILE, linear, multiply_tile, room_for
-from pcfix.kernels.scratch import scratch
+from pcfix.kernels.cpu.edge_message import messages
+from pcfix.kernels.cpu.int16_matmul import PANEL, TILE, linear, multiply_tile, room_for
+from pcfix.kernels.cpu.scratch import scratch
+from pcfix.kernels.epilogue import ADD, RELU, SET
 
 RUN = 4 * TILE  # points that a thread takes at a time
 
 
-def add_messages(h: Tensor, source: Tensor, edges: Edges, edge_weights: Tensor, layers: list[np.ndarray]) -> Tensor:
-    """Adds out(relu(hidden(edge_message(own(h), other(source))))) to h. `layers` are own, other, hidden and out."""
+def graph_layer(
+    h: Tensor, source: Tensor, edges: tuple[Tensor, Tensor], edge_weights: Tensor, layers: list[np.ndarray]
+) -> Tensor:
+    """`layers.graph_layer` in int16, in place. `layers` are from `int16_matmul.pack`."""
     (own, other, hidden, out), h = layers, h.contiguous()
     others = linear(source, other, scratch((len(source), h.shape[1]), torch.float32))
-    _add_messages(*(tensor.contiguous().numpy() for tensor in (h, others, *edges, edge_weights)), own, hidden, out)
+    _graph_layer(*(tensor.contiguous().numpy() for tensor in (h, others, *edges, edge_weights)), own, hidden, out)
     return h
 
 
 @jit(parallel=True)
-def _add_messages(
+def _graph_layer(
     h: np.ndarray,
     others: np.ndarray,
     rows: np.ndarray,

@@ -10,20 +10,21 @@ import torch
 from torch import Tensor
 
 from pcfix.jit import jit
-from pcfix.kernels import simd
-from pcfix.kernels.simd import LANES, add_pair_products, load, splat
+from pcfix.kernels.cpu import simd
+from pcfix.kernels.cpu.simd import LANES, add_pair_products, load, splat
+from pcfix.kernels.epilogue import ADD, GELU, RELU, SET
 
 PANEL, GROUP = 2 * LANES, 6  # the outputs and rows that are summed at once, which fill 12 of AVX2's 16 registers
 TILE = 8 * GROUP  # rows that stay in the first cache
 LARGEST_INPUT, LARGEST_WEIGHT = 8191, 32_767
 LARGEST_WEIGHT_SUM = 260_000  # times LARGEST_INPUT, with room for rounding, this fits in 31 bits
-SET, RELU, GELU, ADD = range(4)  # what becomes of a result
 # The normal distribution function, less a half, over x: a polynomial in x squared that is exact at 4.
 GAUSS_TERMS = (2.1543578e-08, -1.530159e-06, 4.6473939e-05, -0.00079820695, 0.0086868135, -0.064358732, 0.39770188)
 
 
 def can_pack(weight: Tensor) -> bool:
-    return simd.HAS_PAIR_PRODUCTS and weight.is_cpu and not any(size % PANEL for size in weight.shape)
+    """Whether both sides of `weight` (out, in) are whole panels."""
+    return not any(size % PANEL for size in weight.shape)
 
 
 def pack(weight: Tensor, bias: Tensor | None) -> np.ndarray:
@@ -35,7 +36,7 @@ def pack(weight: Tensor, bias: Tensor | None) -> np.ndarray:
 
 
 def linear(x: Tensor, packed: np.ndarray, out: Tensor | None = None, then: int = SET) -> Tensor:
-    """`F.linear` of float32 `x`. `out` must be contiguous."""
+    """`F.linear` of float32 `x` (..., in) with a layer from `pack`, then the epilogue. `out` must be contiguous."""
     assert x.shape[-1] == 2 * (packed.shape[1] - 2)
     out = torch.empty(*x.shape[:-1], len(packed) * PANEL) if out is None else out
     _linear(x.flatten(0, -2).contiguous().numpy(), packed, out.view(-1, len(packed) * PANEL).numpy(), then)
@@ -66,13 +67,13 @@ def _linear(x: np.ndarray, packed: np.ndarray, out: np.ndarray, then: int) -> No
 
 @jit()
 def room_for(width: int) -> np.ndarray:
-    """For a tile's rows as pairs, and then their scales."""
+    """A work buffer for `multiply_tile`: a tile's rows of `width` inputs as int16 pairs, and then their scales."""
     return np.empty(TILE * (width // 2 + 1), np.int32)
 
 
 @jit(error_model="numpy")
 def multiply_tile(x: np.ndarray, packed: np.ndarray, out: np.ndarray, then: int, room: np.ndarray) -> None:
-    """x: (at most TILE, in). `out` may be `x`."""
+    """`linear` for one tile `x` (at most TILE, in), on one thread. `out` may be `x`; `room` is from `room_for`."""
     half, count = x.shape[1] // 2, len(x)
     scales, floats = room[TILE * half :].view(np.float32), packed.view(np.float32)
     for row in range(count):

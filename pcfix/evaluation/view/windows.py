@@ -13,8 +13,8 @@ import numpy as np
 from pcfix.cloud import Cloud
 from pcfix.cloud.fields import COLOURS, portable_fields, take
 from pcfix.errors import MissingExtraError, PcfixError
-from pcfix.evaluation.scene import BACKGROUND, bulk, colour_limit, ramp, upright
-from pcfix.evaluation.surfaces import shared_frame
+from pcfix.evaluation.prepared import shared_frame
+from pcfix.evaluation.view.scene import BACKGROUND, bulk, colour_limit, ramp, upright
 
 DESK = (1280, 720)  # pixels that the windows share: the smallest usual screen
 NO_WINDOW = "cannot open a window; `pcfix view --picture FILE.png` needs no display"

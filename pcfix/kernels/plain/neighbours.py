@@ -13,7 +13,7 @@ LEAF, FAN = 32, 8
 MOST_PAIRS = 1 << 18
 
 
-class BoxTree:
+class MortonTree:
     """Node 0 is the root, node i has children 8i + 1 to 8i + 8, and each leaf holds 32 consecutive sorted points."""
 
     def __init__(self, among: Packed) -> None:
@@ -55,12 +55,13 @@ class BoxTree:
 
 
 def with_cloud(cloud: Packed) -> Tensor:
+    """(N, 4): each point, and the number of its cloud."""
     return torch.cat([cloud.points, cloud.cloud_of_point()[:, None].float()], 1)
 
 
 def search(queries: Packed, among: Packed, k: int) -> Tensor:
     """(Q, k) int32, nearest first; columns beyond a small cloud's size hold nothing of use."""
-    tree = BoxTree(among)
+    tree = MortonTree(among)
     return tree.order[_descend(tree, with_cloud(queries), tree.reach(queries, k), k)].int()
 
 
@@ -68,7 +69,7 @@ def _squared(offsets: Tensor) -> Tensor:
     return offsets[..., :3].square().sum(-1).masked_fill(offsets[..., 3] != 0, torch.inf)
 
 
-def _descend(tree: BoxTree, queries: Tensor, reach: Tensor, k: int) -> Tensor:
+def _descend(tree: MortonTree, queries: Tensor, reach: Tensor, k: int) -> Tensor:
     """Follows every pair of a query and a box within its reach down to the points, a level at a time."""
     device = queries.device
     query = torch.arange(len(queries), device=device)

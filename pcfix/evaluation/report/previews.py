@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pcfix.evaluation.scene import bulk, colour_limit, thinned
+from pcfix.evaluation.view.scene import bulk, colour_limit, thinned
 
 BINS = 48
 MOST_VIEWS = 50  # files that get a 3D view: those with the largest mean distance

@@ -1,0 +1,1 @@
+"""What a run found, as tables, JSON, CSV and one HTML page."""

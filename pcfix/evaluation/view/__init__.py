@@ -1,0 +1,1 @@
+"""Looking at clouds: colour scales, drawing without a display, and windows."""
