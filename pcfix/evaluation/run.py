@@ -12,6 +12,7 @@ from pcfix.evaluation.outputs import Outputs
 from pcfix.evaluation.pairing import Case, Pairing
 from pcfix.evaluation.prepared import UnmeasurableError
 from pcfix.evaluation.report.data import csv_report, json_report
+from pcfix.evaluation.report.page import html_report
 from pcfix.evaluation.report.previews import Previews
 from pcfix.evaluation.report.summary import Measured, Summary
 from pcfix.formats import read, write
