@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from pcfix.atomic import atomic_write
 from pcfix.errors import FileError
 from pcfix.training.optimiser import Optimiser
-from pcfix.training.plot import draw_losses
+from pcfix.training.plot import plot_losses
 
 FORMAT_VERSION = 1
 
@@ -31,12 +31,15 @@ class State:
 
 
 class RunFolder:
+    """The files of one training run."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.settings, self.log, self.plot = path / "settings.toml", path / "log.csv", path / "loss.png"
         self.model, self.checkpoint = path / "model.safetensors", path / "checkpoint.safetensors"
 
     def save_checkpoint(self, network: nn.Module, optimiser: Optimiser, state: State) -> None:
+        """Writes all that `--resume` needs, whole or not at all."""
         tensors = {f"network.{name}": value for name, value in network.state_dict().items()} | optimiser.state()
         tensors = {name: value.detach().cpu().contiguous() for name, value in tensors.items()}
         metadata = {"checkpoint_version": str(FORMAT_VERSION), "state": json.dumps(asdict(state))}
@@ -44,6 +47,7 @@ class RunFolder:
             stream.write(safetensors.torch.save(tensors, metadata))
 
     def load_checkpoint(self, network: nn.Module, optimiser: Optimiser) -> State:
+        """Restores `network` and `optimiser` in place, and returns how far the run had come."""
         try:
             with safe_open(self.checkpoint, "pt") as stored:
                 metadata, names = stored.metadata() or {}, stored.keys()
@@ -57,7 +61,8 @@ class RunFolder:
         except (OSError, SafetensorError, KeyError, RuntimeError, TypeError, ValueError) as error:
             raise FileError(self.checkpoint, "damaged, or not a checkpoint of this run") from error
 
-    def write_log(self, rows: list[dict[str, float]], figure: str) -> None:
+    def write_log(self, rows: list[dict[str, float]], metric: str) -> None:
+        """Writes the log as CSV, and its plot. `metric` names what the validation column holds."""
         columns = [name for name in dict.fromkeys(name for row in rows for name in row) if name != "validation"]
         text = io.StringIO()
         table = csv.DictWriter(text, [*columns, "validation"], lineterminator="\n")
@@ -66,4 +71,4 @@ class RunFolder:
         with atomic_write(self.log) as stream:
             stream.write(text.getvalue().encode())
         with atomic_write(self.plot) as stream:
-            draw_losses(rows, figure).save(stream, "PNG")
+            plot_losses(stream, rows, metric)
