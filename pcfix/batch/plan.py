@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pcfix.errors import FileError, UsageError
@@ -18,6 +18,7 @@ class Task:
     source: Path
     target: Path
     format: str | None = None  # of a stream, or of a target whose extension does not tell
+    columns: str | None = None  # the names of the source's columns, if it is a table
 
     def size(self) -> int:
         return self.source.stat().st_size if self.source != STREAM and os.path.isfile(self.source) else 0
@@ -42,6 +43,7 @@ class Request:
     in_place: bool = False
     skip_existing: bool = False
     report: Path | None = None
+    columns: str | None = None
 
 
 def make_plan(request: Request) -> Plan:
@@ -52,6 +54,7 @@ def make_plan(request: Request) -> Plan:
     else:
         folder = None if request.output is None else Path(request.output)
         tasks = list(dict.fromkeys(_mirrored_tasks(request, folder, plan)))
+    tasks = [replace(task, columns=request.columns) for task in tasks]
     _check_names(tasks, request)
     for task in tasks:
         done = request.skip_existing and task.target != STREAM and os.path.isfile(task.target)

@@ -77,7 +77,7 @@ def _read(task: Task) -> Item:
     try:
         if task.target != STREAM:
             check_target(task.target)
-        item.cloud = formats.read(task.source, task.format if task.source == STREAM else None)
+        item.cloud = formats.read(task.source, task.format if task.source == STREAM else None, task.columns)
         formats.check_writable(task.target, task.output_format())
     except Exception as error:
         item.fail(error)

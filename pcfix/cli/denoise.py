@@ -32,6 +32,7 @@ def denoise(
         bool, typer.Option("--diagnostics", help="Write each point's estimated 'noise' and its 'move' as fields.")
     ] = False,
     format: options.Format = None,
+    columns: options.Columns = None,
     in_place: options.InPlace = False,
     skip_existing: options.SkipExisting = False,
     report: options.Report = None,
@@ -80,7 +81,7 @@ def denoise(
     def describe(facts: dict[str, Any]) -> list[str]:
         return summary_lines(facts, outliers)
 
-    request = Request(inputs, output, format, in_place, skip_existing, report)
+    request = Request(inputs, output, format, in_place, skip_existing, report, columns)
     streaming = Streaming(budget, scratch, fate, diagnostics)
     process("denoise", request, make_job, describe, threads, quiet, Spread(scheduler, gpus, device), streaming)
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from pcfix.cli import options
 from pcfix.cli.console import complain
 from pcfix.errors import PcfixError
 from pcfix.printable import printable
@@ -18,6 +19,7 @@ def info(
     files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Clouds or meshes; - is standard input.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each file.")] = False,
     format: Annotated[str | None, typer.Option(metavar="EXT", help="Read as this format, whatever the name.")] = None,
+    columns: options.Columns = None,
 ) -> None:
     """Say what a file holds: points, bounds, spacing, fields and coordinate system.
 
@@ -30,7 +32,7 @@ def info(
     failed = False
     for path in files:
         try:
-            cloud = read(path, format)
+            cloud = read(path, format, columns)
         except PcfixError as error:
             complain(str(error))
             failed = True

@@ -1,4 +1,4 @@
-"""The options that denoise, complete and upsample share."""
+"""The options that several commands share."""
 
 import os
 from pathlib import Path
@@ -15,6 +15,14 @@ def for_workers(model: str | None) -> str | None:
     return str(Path(model).absolute()) if model and is_path else model
 
 
+def checked_columns(columns: str | None) -> str | None:
+    if columns is not None:
+        from pcfix.formats.columns import column_names
+
+        column_names(columns)
+    return columns
+
+
 Inputs = Annotated[
     list[Path],
     typer.Argument(metavar="INPUT...", readable=False, help="Files, folders, or - for standard input."),
@@ -26,6 +34,15 @@ Output = Annotated[
 Format = Annotated[
     str | None,
     typer.Option(metavar="EXT", help="The format of a folder's outputs, and of -.", rich_help_panel=FILES),
+]
+Columns = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAMES",
+        callback=checked_columns,
+        help="The columns of text tables and .bin, such as id,x,y,z,red,green,blue. Default: worked out.",
+        rich_help_panel=FILES,
+    ),
 ]
 InPlace = Annotated[bool, typer.Option("--in-place", help="Overwrite each input.", rich_help_panel=FILES)]
 SkipExisting = Annotated[

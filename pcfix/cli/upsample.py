@@ -15,6 +15,7 @@ def upsample(
     output: options.Output = None,
     factor: Annotated[float, typer.Option(metavar="N", help="How many times as many points to end with.")] = 4,
     format: options.Format = None,
+    columns: options.Columns = None,
     in_place: options.InPlace = False,
     skip_existing: options.SkipExisting = False,
     report: options.Report = None,
@@ -40,7 +41,7 @@ def upsample(
 
         return UpsampleJob(Upsampler(factor=factor, model=model, device=device))
 
-    request = Request(inputs, output, format, in_place, skip_existing, report)
+    request = Request(inputs, output, format, in_place, skip_existing, report, columns)
     process("upsample", request, make_job, summary_lines, threads, quiet, Spread(scheduler, gpus, device))
 
 

@@ -9,7 +9,7 @@ from typing import TypeVar, cast
 import numpy as np
 
 from pcfix.cloud.crs import Crs, MetricFrame
-from pcfix.cloud.fields import find_field, portable_fields
+from pcfix.cloud.fields import NORMALS, find_field, is_scalar, meaning_of, portable_fields
 from pcfix.cloud.lists import Lists
 from pcfix.errors import UsageError
 
@@ -24,6 +24,8 @@ class Source:
     extensions: tuple[str, ...] = ()  # those under which it is written back as it was
     rows: int = 0
     extras: tuple[str, ...] = ()  # what other formats cannot hold
+    notes: tuple[str, ...] = ()  # how the file was read, where that was not obvious
+    aliases: Mapping[str, str] = dataclasses.field(default_factory=dict)  # unnamed columns that hold colours or normals
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,6 +37,7 @@ class Cloud:
     faces: Lists | np.ndarray | None = None  # polygons, or an (F, corners) array, which becomes Lists
     grid: tuple[int, int] | None = None  # height and width of an organised cloud
     crs: Crs | None = None
+    sensors: np.ndarray | None = None  # (S, 3) where the sensor stood for each scan; the field `scan` picks the row
     source: Source | None = None
     lineage: np.ndarray | None = None  # (N,) each row's row in the source, ~parent if added; None: the same rows
     single_precision: bool = False  # the coordinates came as float32
@@ -79,10 +82,63 @@ class Cloud:
         return mend_fans(self.points, self.polygons.counts, fans)
 
     def field(self, meaning: str) -> np.ndarray | None:
-        """A field by any of its usual names: "classification" also finds Classification and scalar_Classification."""
-        fields = self.fields if find_field(self.fields, meaning) else portable_fields(self.fields, None, [])
+        """A field by any of its aliases, or None: "classification" also finds Class and scalar_Classification."""
+        fields = self.aliased_fields()
+        fields = fields if find_field(fields, meaning) else portable_fields(fields, None, [])
         name = find_field(fields, meaning)
-        return None if name is None else fields[name]
+        return self.fields.get(meaning) if name is None else fields[name]
+
+    def aliased_fields(self) -> dict[str, np.ndarray]:
+        """`fields`, with unnamed columns that hold colours or normals under those names."""
+        aliases = self.source.aliases if self.source else {}
+        aliases = {name: alias for name, alias in aliases.items() if alias not in self.fields}
+        return {aliases.get(name, name): values for name, values in self.fields.items()}
+
+    @property
+    def normals(self) -> np.ndarray | None:
+        """(N, 3) float64 normals, from whichever fields hold them, or None. Their lengths are as the file has them."""
+        if not (names := self._normal_fields()):
+            return None
+        return np.column_stack([self.fields[name] / _unit_length(self.fields[name].dtype) for name in names]).astype(
+            np.float64, copy=False
+        )
+
+    def with_normals(self, normals: np.ndarray) -> "Cloud":
+        """The same rows with new normals.
+
+        Args:
+            normals: (N, 3). They go into the cloud's own normal fields, in their types; a cloud that has none gets
+                `nx`, `ny` and `nz` as float32, which each format writes under its usual names.
+        """
+        normals = as_points(normals)
+        if not (names := self._normal_fields()):
+            return self.with_fields(**dict(zip(NORMALS, np.ascontiguousarray(normals.T, np.float32), strict=True)))
+        fields = {}
+        for name, values in zip(names, normals.T if len(names) == 3 else [normals], strict=True):
+            dtype = self.fields[name].dtype
+            if (length := _unit_length(dtype)) > 1:
+                fields[name] = np.rint(np.nan_to_num(values).clip(-1, 1) * length).astype(dtype)
+            else:
+                fields[name] = values.astype(dtype if dtype.kind == "f" else np.float32)
+        return self.with_fields(**fields)
+
+    def _normal_fields(self) -> list[str]:
+        """The names of three scalar fields, or of one (N, 3) field, or none."""
+        own_names = dict(zip(self.aliased_fields(), self.fields, strict=True))
+        names = [own_names[name] for meaning in NORMALS if (name := find_field(own_names, meaning))]
+        if len(names) == 3 and all(is_scalar(self.fields[name]) for name in names):
+            return names
+        vectors = [name for name, values in self.fields.items() if values.shape[1:] == (3,)]
+        return [name for name in vectors if meaning_of(name) in ("normal", "normals")][:1]
+
+    def sensor_positions(self) -> np.ndarray | None:
+        """Where the sensor stood, in the coordinates of `points`: (3,) for one scan, (N, 3) for several, or None.
+
+        Organised PCD, PTX and E57 files record it.
+        """
+        if self.sensors is None or (len(self.sensors) > 1 and "scan" not in self.fields):
+            return None
+        return self.sensors[0] if len(self.sensors) == 1 else self.sensors[self.fields["scan"]]
 
     def metric_frame(self) -> MetricFrame:
         """A frame in which distances mean the same along every axis. It changes nothing for most clouds."""
@@ -167,6 +223,11 @@ class Cloud:
         if not len(squares):
             return self.correction
         return min(float(np.sqrt(squares).mean()), self.correction or np.inf)
+
+
+def _unit_length(dtype: np.dtype) -> int:
+    """Normals stored as 8-bit or 16-bit integers use the whole range."""
+    return int(np.iinfo(dtype).max) if dtype.kind == "i" and dtype.itemsize <= 2 else 1
 
 
 def as_points(points: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 AXES = ("x", "y", "z")
 COLOURS = ("red", "green", "blue")
 NORMALS = ("nx", "ny", "nz")
+ABOVE_SURFACE = "above_surface"  # which outliers LAS classes as high noise; never written as a field
 ALIASES = {
     **{
         spelling: colour

@@ -3,7 +3,7 @@
 import io
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from importlib import import_module
@@ -14,8 +14,9 @@ import numpy as np
 
 from pcfix.atomic import atomic_write
 from pcfix.cloud import Cloud
-from pcfix.cloud.fields import portable_fields
+from pcfix.cloud.fields import ABOVE_SURFACE, portable_fields
 from pcfix.errors import FileError, UsageError
+from pcfix.formats.columns import column_names
 from pcfix.formats.streams import FormatError, Output, is_standard_stream, open_input
 
 __all__ = ["READABLE", "WRITABLE", "check_writable", "read", "write"]
@@ -48,12 +49,14 @@ READABLE = set(FORMATS)
 WRITABLE = {extension for extension, format in FORMATS.items() if format.writable}
 
 
-def read(path: str | os.PathLike[str], format: str | None = None) -> Cloud:
+def read(path: str | os.PathLike[str], format: str | None = None, columns: str | Sequence[str] | None = None) -> Cloud:
     """Reads a file, or standard input for "-". The extension, or `format`, says how."""
     extension = extension_of(path, format)
     if extension not in READABLE:
         raise FileError(path, refusal("read", extension, READABLE))
+    names = column_names(columns)
     with open_input(path, extension) as file, np.errstate(all="ignore"):
+        file.columns = names
         cloud: Cloud = import_module(f"{__name__}.{FORMATS[extension].module}").read(file)
     if not len(cloud):
         raise FileError(path, "the file holds no points")
@@ -69,7 +72,7 @@ def write(path: str | os.PathLike[str], cloud: Cloud | np.ndarray, format: str |
     with writing(path, extension, notes) as file:
         if not goes_back_as_read(cloud, extension):
             cloud = converted(cloud, target, file.lost)
-        import_module(f"{__name__}.{target.module}").write(file, cloud)
+        import_module(f"{__name__}.{target.module}").write(file, without_hints(cloud, target))
     return notes
 
 
@@ -98,6 +101,11 @@ def goes_back_as_read(cloud: Cloud, extension: str) -> bool:
     if cloud.source is None or extension not in cloud.source.extensions:
         return False
     return len(cloud) == (cloud.source.rows if cloud.lineage is None else len(cloud.lineage))
+
+
+def without_hints(cloud: Cloud, target: Format) -> Cloud:
+    fields = {name: values for name, values in cloud.fields.items() if name != ABOVE_SURFACE or target.module == "las"}
+    return replace(cloud, fields=fields)
 
 
 def converted(cloud: Cloud, target: Format, lost: list[str]) -> Cloud:

@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 from pcfix.cloud import Cloud
-from pcfix.formats import FORMATS, check_writable, converted, writing
+from pcfix.formats import FORMATS, check_writable, converted, without_hints, writing
 from pcfix.formats.chunked import Chunked, NotChunkableError, ahead
 from pcfix.formats.overview import overview_of
 from pcfix.formats.streams import open_input
@@ -41,7 +41,8 @@ def write_chunks(path: Path, source: Chunked, change: Change, format: str | None
 
         def prepared(cloud: Cloud) -> Cloud:
             cloud = replace(cloud, correction=overview.cloud.correction, tolerance=overview.cloud.tolerance)
-            return converted(overview.padded(cloud), FORMATS[extension], file.lost) if is_converted else cloud
+            cloud = converted(overview.padded(cloud), FORMATS[extension], file.lost) if is_converted else cloud
+            return without_hints(cloud, FORMATS[extension])
 
         clouds = (prepared(cloud) for _, cloud in changes())
         import_module(_module(extension)).write(file, clouds, overview, overview.spare_rows * is_converted, source)

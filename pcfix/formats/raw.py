@@ -10,6 +10,7 @@ LONGEST_RANGE = 1e7
 
 def read(file: Input) -> Cloud:
     names = ["intensity", "ring"] if file.path.name.lower().endswith(".pcd.bin") else ["intensity"]
+    names = list(file.columns[3:]) if file.columns else names
     record = np.dtype(("<f4", (3 + len(names),)))
     if file.stream.read(3) == b"CCB":
         raise FormatError("a CloudCompare project, not a KITTI scan; save the cloud as PLY, LAS or E57")

@@ -17,4 +17,6 @@ def merged(scans: list[Cloud], source: Source) -> Cloud:
         for name, dtype in types.items()
     }
     fields["scan"] = np.repeat(np.arange(len(scans), dtype=np.uint16), [len(scan) for scan in scans])
-    return Cloud(np.concatenate([scan.points for scan in scans]), fields, source=source)
+    known = [scan.sensors for scan in scans if scan.sensors is not None]
+    sensors = np.concatenate(known) if len(known) == len(scans) else None
+    return Cloud(np.concatenate([scan.points for scan in scans]), fields, sensors=sensors, source=source)

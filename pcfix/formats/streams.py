@@ -31,6 +31,7 @@ class Input:
     stream: BinaryIO  # seekable
     path: Path
     extension: str
+    columns: tuple[str, ...] | None = None  # the user's names for the columns of a table
 
     def remaining(self) -> int:
         here = self.stream.tell()

@@ -71,3 +71,28 @@ def test_arrays_that_do_not_fit_are_refused(misuse):
 def test_a_cloud_can_go_to_another_process(tmp_path, name):
     cloud = read(saved(tmp_path, name, FILES[name]))
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(cloud)).points, cloud.points)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {},
+        dict.fromkeys(["NormalX", "NormalY", "NormalZ"], np.zeros(2)),
+        dict.fromkeys(["nx", "ny", "nz"], np.zeros(2, np.int16)),
+        {"normal": np.zeros((2, 3), np.float32)},
+    ],
+)
+def test_normals_go_back_into_the_fields_that_held_them(fields):
+    normals, cloud = np.array([[0, 0.6, 0.8], [-1, 0, 0]]), Cloud(scattered(2), fields)
+    assert (cloud.normals is None) == (not fields)
+    after = cloud.with_normals(normals)
+    np.testing.assert_allclose(after.normals, normals, atol=1e-4)
+    types = {name: values.dtype for name, values in fields.items()} or dict.fromkeys(["nx", "ny", "nz"], np.float32)
+    assert {name: values.dtype for name, values in after.fields.items()} == types
+
+
+def test_sensor_positions_follow_their_rows(tmp_path):
+    assert read(saved(tmp_path, "a.pcd", FILES["binary.pcd"])).sensor_positions().tolist() == [1, 2, 3]
+    assert read(saved(tmp_path, "a.xyz", FILES["a.xyz"])).sensor_positions() is None
+    cloud = read(saved(tmp_path, "a.ptx", FILES["a.ptx"] + FILES["a.ptx"].replace(b"10 20", b"50 20")))
+    assert cloud.without_rows(np.arange(8) < 3).sensor_positions()[:, 0].tolist() == [10, 50, 50, 50, 50]

@@ -71,13 +71,14 @@ def test_a_span_too_wide_for_a_finer_scale_is_reported(tmp_path):
     assert "span too much" in write(path, nudged(read(path)))[0]
 
 
-def test_flags_become_class_7_and_synthetic_and_other_fields_extra_bytes(tmp_path):
+def test_flags_become_withheld_and_synthetic_and_other_fields_extra_bytes(tmp_path):
     cloud, row = read(saved(tmp_path, "a.las", las())), np.arange(40)
     fields = {"outlier": (row == 3).astype("u1"), "generated": row > 37, "move": (row / 8).astype("f4")}
     assert write(tmp_path / "a.laz", cloud.with_fields(**fields).without_rows(row == 0)) == []
     after, row = laspy.read(tmp_path / "a.laz"), row[1:]
     assert list(after.point_format.extra_dimension_names) == ["range", "triple", "move"]
-    np.testing.assert_array_equal(after.classification, np.where(row == 3, 7, row % 6))
+    np.testing.assert_array_equal(after.classification, row % 6)
+    np.testing.assert_array_equal(after.withheld, row == 3)
     np.testing.assert_array_equal(after.synthetic, row > 37)
     np.testing.assert_array_equal([after["move"], after["range"]], [row / 8, 5 + row / 4])
     assert after.header.number_of_points_by_return[:2].tolist() == [19, 20]
@@ -138,3 +139,16 @@ def test_a_new_file_takes_the_fields_that_las_knows(tmp_path):
     assert notes[-1] == ".las cannot hold: 1 rows without coordinates"
     assert (list(after.classification), list(after.gps_time)) == ([2, 40], [0, 2])
     assert (list(after.intensity), list(after["original_intensity"])) == ([0, 32768], [0, 0.5])
+
+
+@pytest.mark.parametrize(("version", "point_format", "high"), [("1.2", 3, 7), ("1.4", 7, 18)])
+def test_outliers_take_a_noise_class_only_where_nobody_gave_them_one(tmp_path, version, point_format, high):
+    cloud = read(saved(tmp_path, "a.las", las(version, point_format, points=scattered(8), extras=False)))
+    classes, outlier = np.array([0, 1, 1, 2, 6, 7, 18, 1]), np.arange(8) < 7
+    cloud = cloud.with_fields(classification=classes, outlier=outlier, above_surface=np.arange(8) >= 2)
+    write(tmp_path / "b.las", cloud)
+    after = laspy.read(tmp_path / "b.las")
+    assert list(after.classification) == [7, 7, high, 2, 6, 7, 18, 1]
+    assert list(after.withheld) == [0, 0, 0, 1, 1, 0, 0, 0] and not list(after.point_format.extra_dimension_names)
+    write(tmp_path / "b.ply", cloud)
+    assert "outlier" in (fields := read(tmp_path / "b.ply").fields) and "above_surface" not in fields

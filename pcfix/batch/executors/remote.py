@@ -101,7 +101,7 @@ class RemoteTask:
 
     @classmethod
     def of(cls, task: Task) -> Self:
-        absolute = Task(task.source.absolute(), task.target.absolute(), task.format)
+        absolute = replace(task, source=task.source.absolute(), target=task.target.absolute())
         return cls(absolute, task.size(), _stamp(task.source), _stamp(task.target))
 
     def is_written(self) -> bool:

@@ -78,9 +78,11 @@ def read_scan(libe57: Any, image: Any, scan: Any) -> Cloud:
         if all(name in fields for name in NORMALS):
             normals = rotation @ np.stack([fields[name] for name in NORMALS])
             fields |= dict(zip(NORMALS, normals.astype(np.float32), strict=True))
+    position = np.zeros((1, 3))
     if scan.isDefined("pose/translation"):
-        points += [scan["pose"]["translation"][axis].value() for axis in "xyz"]
-    return Cloud(points, fields)
+        position += [scan["pose"]["translation"][axis].value() for axis in "xyz"]
+    is_station = position.any() or "rowIndex" in fields or "sphericalInvalidState" in fields
+    return Cloud(points + position, fields, sensors=position if is_station else None)
 
 
 def read_columns(libe57: Any, image: Any, vector: Any) -> dict[str, np.ndarray]:

@@ -8,7 +8,17 @@ import laspy
 import numpy as np
 
 from pcfix.cloud import Cloud, Source, points_from
-from pcfix.cloud.fields import COLOURS, NORMALS, Fields, find_field, is_scalar, scalar_columns, take, unique_name
+from pcfix.cloud.fields import (
+    ABOVE_SURFACE,
+    COLOURS,
+    NORMALS,
+    Fields,
+    find_field,
+    is_scalar,
+    scalar_columns,
+    take,
+    unique_name,
+)
 from pcfix.formats.las.crs import crs_of
 from pcfix.formats.las.header import COMPRESSED, EXTRA_BYTES, LASZIP, Header, Record, read_header
 from pcfix.formats.las.points import UNDESCRIBED, point_format_of, read_points, write_points
@@ -16,7 +26,7 @@ from pcfix.formats.las.scale import quantised
 from pcfix.formats.streams import Input, Output
 
 EXTENSIONS = (".las", ".laz")
-FLAGS = {"outlier": ("classification", 7), "generated": ("synthetic", 1)}  # what LAS has for them
+UNCLASSIFIED, LOW_NOISE, HIGH_NOISE = (0, 1), 7, 18  # ASPRS classes
 MOST_EXTRA_FIELDS = 341  # their descriptors fill one VLR
 EXTRA_TYPES = [np.dtype(code) for code in ("u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f4", "f8")]  # from 1 on
 
@@ -85,10 +95,26 @@ def encoded(file: Output, cloud: Cloud) -> tuple[Header, laspy.PackedPointRecord
         header, points = new_file(len(cloud), columns)
         columns = las_fields(file, columns, points.point_format)
     extras = {name: values for name, values in columns.items() if not store(points, name, values)}
-    for name, (dimension, value) in FLAGS.items():
-        for flagged in take(extras, (name,)).values():
-            points[dimension] = np.where(flagged, value, points[dimension]).astype(np.uint8)
+    set_flags(points, extras)
+    extras = {f"Normal{name[1].upper()}" if name in NORMALS else name: values for name, values in extras.items()}
     return with_extra_bytes(file, header, points, extras)
+
+
+def set_flags(points: laspy.PackedPointRecord, fields: Fields) -> None:
+    """Takes `generated`, `outlier` and `above_surface` out of the fields, and stores them as LAS has them.
+
+    An outlier that someone has given a class keeps it, and is withheld instead.
+    """
+    above = fields.pop(ABOVE_SURFACE, np.False_).astype(bool) & (points.point_format.id >= 6)
+    for generated in take(fields, ("generated",)).values():
+        points["synthetic"] = np.where(generated, 1, points["synthetic"]).astype(np.uint8)
+    for outlier in take(fields, ("outlier",)).values():
+        classes, flagged = np.asarray(points["classification"]), outlier != 0
+        is_free = np.isin(classes, UNCLASSIFIED)
+        is_withheld = flagged & ~is_free & ~np.isin(classes, (LOW_NOISE, HIGH_NOISE))
+        points["withheld"] = np.where(is_withheld, 1, points["withheld"]).astype(np.uint8)
+        noise = np.where(above, HIGH_NOISE, LOW_NOISE)
+        points["classification"] = np.where(flagged & is_free, noise, classes).astype(np.uint8)
 
 
 def store(points: laspy.PackedPointRecord, name: str, values: np.ndarray) -> bool:

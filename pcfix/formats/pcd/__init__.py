@@ -9,11 +9,12 @@ from pcfix.cloud import Cloud, Source
 from pcfix.cloud.fields import AXES, COLOURS, NORMALS, Fields, take, unique_name
 from pcfix.formats.pcd.header import (
     NEW_HEADER,
+    NO_POSE,
     Header,
-    has_viewpoint,
     is_padding,
     read_header,
     record_type,
+    viewpoint,
     write_header,
 )
 from pcfix.formats.records import Typed, cloud_of, find_axes, typed_columns
@@ -34,16 +35,18 @@ def read(file: Input) -> Cloud:
     count = header.height * header.width
     columns = {"ascii": read_ascii, "binary": read_binary}.get(header.encoding, read_compressed)(file, header, count)
     padding = {name: columns.pop(name).copy() for name in list(columns) if is_padding(name)}
+    pose = viewpoint(header)
     source = PcdSource(
         description=f"PCD, {header.encoding.replace('_', ' ')}",
         extensions=(".pcd",),
         rows=count,
-        extras=("the viewpoint",) * has_viewpoint(header),
+        extras=("the viewpoint",) * (pose is None or tuple(pose) != NO_POSE),
         header=header,
         padding=padding,
     )
     grid = (header.height, header.width) if min(header.height, header.width) > 1 else None
-    return replace(cloud_of(columns, header.types), grid=grid, source=source)
+    sensors = pose[None, :3] if grid and pose is not None else None
+    return replace(cloud_of(columns, header.types), grid=grid, sensors=sensors, source=source)
 
 
 def read_binary(file: Input, header: Header, count: int) -> Fields:
@@ -106,7 +109,10 @@ def write(file: Output, cloud: Cloud) -> None:
     source = cloud.source
     if isinstance(source, PcdSource):
         header, padding = source.header, {name: cloud.source_column(rows) for name, rows in source.padding.items()}
-        cloud = cloud.with_fields(**padding)
+        names = {name: f"normal_{name[1]}" for name in NORMALS if name not in header.types}
+        cloud = replace(
+            cloud, fields={names.get(name, name): values for name, values in cloud.fields.items()} | padding
+        )
     else:
         header, cloud = Header(NEW_HEADER), replace(cloud, fields=pcl_fields(dict(cloud.fields)))
     columns = typed_columns(file, cloud, header.types, as_text=header.encoding == "ascii")

@@ -10,6 +10,7 @@ from pcfix.formats.records import Typed
 from pcfix.formats.streams import FormatError, whole_number
 
 TYPES = {(code[0].upper(), code[1]): np.dtype(code) for code in "f4 f8 i1 i2 i4 i8 u1 u2 u4 u8".split()}  # noqa: SIM905
+NO_POSE = (0, 0, 0, 1, 0, 0, 0)
 NEW_HEADER = ["# .PCD v0.7 - Point Cloud Data file format", "VERSION 0.7", "FIELDS", "SIZE", "TYPE", "COUNT"]
 NEW_HEADER += ["WIDTH", "HEIGHT", "VIEWPOINT 0 0 0 1 0 0 0", "POINTS", "DATA binary"]
 
@@ -54,9 +55,13 @@ def read_header(stream: BinaryIO) -> Header:
     return header
 
 
-def has_viewpoint(header: Header) -> bool:
-    poses = [line.split()[1:] for line in header.lines if line.startswith("VIEWPOINT")]
-    return any([word.removesuffix(".0") for word in pose] != list("0001000") for pose in poses)
+def viewpoint(header: Header) -> np.ndarray | None:
+    """The sensor's position and its rotation as w, x, y, z. None if the line cannot be read."""
+    poses = [line.split()[1:] for line in header.lines if line.upper().startswith("VIEWPOINT")]
+    try:
+        return np.array(poses[0] if poses else NO_POSE, np.float64).reshape(7)
+    except ValueError:
+        return None
 
 
 def is_padding(name: str) -> bool:

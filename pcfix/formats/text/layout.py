@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from pcfix.cloud.fields import COLOURS, NORMALS, meaning_of, unique_name, unnamed
+from pcfix.formats.columns import named_axes
 from pcfix.formats.streams import FormatError
 from pcfix.formats.text.number_format import GROUP_MARKS, NumberFormat
 
@@ -42,7 +43,7 @@ class Layout:
     is_part: bool = False  # of a longer file, so a line that counts rows may count some that are not here
 
 
-def find_layout(lines: list[str], extension: str) -> Layout:
+def find_layout(lines: list[str], extension: str, given: tuple[str, ...] | None = None) -> Layout:
     content = {number: line for number, line in enumerate(lines, 1) if not is_comment(line)}
     separator, width = usual_shape(content)
     cells = {number: cells_of(line, separator) for number, line in content.items()}
@@ -58,7 +59,12 @@ def find_layout(lines: list[str], extension: str) -> Layout:
     numeric = [2 * sum(map(is_number, column)) >= max(sum(map(bool, column)), 1) for column in columns]
     is_numbered = starts_with_point_number(columns)
 
-    header_line, names, axes, in_degrees = find_header(lines[: starts[0] - 1], separator, width, is_numbered)
+    if given and (found := named_axes(given)):
+        if len(given) > width:
+            raise FormatError(f"--columns names {len(given)} columns, but its rows have {width}")
+        header_line, names, (axes, in_degrees) = None, list(given), found
+    else:
+        header_line, names, axes, in_degrees = find_header(lines[: starts[0] - 1], separator, width, is_numbered)
     if is_pandas and not axes:
         header_line, names = starts[0], ["" if name.isdigit() else name for name in cells[starts[0]]]
     header_width = len(names)

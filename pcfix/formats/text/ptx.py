@@ -1,5 +1,7 @@
 """Leica's PTX: one or more gridded scans, each placed by its own matrix."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
@@ -21,7 +23,9 @@ def read(file: Input) -> Cloud:
         if len(lines) < HEADER_LINES + columns * rows:
             raise cut_off(columns * rows, "points", max(len(lines) - HEADER_LINES, 0))
         matrix = np.stack(columns_of(lines[6:HEADER_LINES], [np.float64] * 4), axis=1)
-        scans.append(read_scan(lines.slice(HEADER_LINES, columns * rows), matrix, (columns, rows)))
+        position = np.stack(columns_of(lines[2:3], [np.float64] * 3), axis=1)
+        scan = read_scan(lines.slice(HEADER_LINES, columns * rows), matrix, (columns, rows))
+        scans.append(replace(scan, sensors=position if position.any() else matrix[3:, :3]))
         lines = lines.slice(HEADER_LINES + columns * rows)
     if not scans:
         raise FormatError("the file holds no points")

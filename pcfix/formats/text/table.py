@@ -29,7 +29,7 @@ class TableSource(Source):
 def read(file: Input) -> Cloud:
     text = Text.of(file.stream.read())
     sample = first_lines(text)
-    return cloud_from(text, find_layout(sample, file.extension), sample, file.extension)
+    return cloud_from(text, find_layout(sample, file.extension, file.columns), sample, file.extension)
 
 
 def cloud_from(text: Text, layout: Layout, sample: list[str], extension: str) -> Cloud:
