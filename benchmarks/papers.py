@@ -28,7 +28,7 @@ from pcfix.geometry.sampling import poisson_disk
 from pcfix.kernels.farthest import farthest_points
 from pcfix.models.registry import locate
 from pcfix.models.weights import load_network, read_network, save_network
-from pcfix.training.surfaces import random_rotation, range_scan
+from pcfix.simulation.sampled_meshes import random_rotation, range_scan
 
 CASES = [*SETS, "lidar"]
 

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 import pcfix
 from pcfix.geometry.neighbourhoods import Neighbourhoods
-from pcfix.training.generated.furniture import FURNITURE
+from pcfix.simulation.furniture import FURNITURE
 
 DENSE_BYTES = 4096 * 12
 

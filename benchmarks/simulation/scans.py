@@ -6,8 +6,8 @@ from scipy.spatial.transform import Rotation
 
 from pcfix.geometry.sampling import uniform
 from pcfix.models.screen import Sight
-from pcfix.training.generated.furniture import table
-from pcfix.training.generated.solids import block, log_uniform
+from pcfix.simulation.furniture import table
+from pcfix.simulation.shapes import block, log_uniform
 from simulation import scenes
 from simulation.objects import load, standing
 

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.ndimage import map_coordinates
 
-from pcfix.training.generated.furniture import solid
-from pcfix.training.generated.solids import block, log_uniform, revolved, sheet
+from pcfix.simulation.furniture import solid
+from pcfix.simulation.shapes import block, log_uniform, revolved, sheet
 from simulation.objects import standing
 
 

@@ -36,11 +36,10 @@ class Split(Generic[Example]):
     training: list[Example]
     held_out: list[Example]
 
-    def extend(self, more: "Split[Source]", convert: Callable[[Source], Example]) -> None:
-        self.training, self.held_out = (
-            [*self.training, *map(convert, more.training)],
-            [*self.held_out, *map(convert, more.held_out)],
-        )
+    def extend(self, more: Sequence[Source], held_out: float, convert: Callable[[Source], Example]) -> None:
+        """The share `held_out` of `more` joins the validation."""
+        examples, count = list(map(convert, more)), round(held_out * len(more))
+        self.training, self.held_out = self.training + examples[count:], self.held_out + examples[:count]
 
 
 def find_files(data: Sequence[str], extensions: Collection[str]) -> dict[Path, tuple[str, ...]]:

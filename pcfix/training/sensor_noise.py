@@ -22,6 +22,7 @@ class Sample(NamedTuple):
     spacing: Tensor  # (B, N, 1) of the clean points
     rms: Tensor  # (B, N, 1) the noise's root mean square along the normal
     far: Tensor  # (B, N) whether the point was thrown far off
+    simulated: Tensor  # (B,) whether it is a scanner's pattern, whose points must stay where their rays put them
 
 
 class Surroundings(NamedTuple):
@@ -56,7 +57,8 @@ def corrupt(points: Tensor, normals: Tensor, sensors: Tensor) -> Sample:
     noise = _shaped(_unit_noise(clean, around, scanned), sigma, sight, normals, scanned)
     relative = sigma / sigma.square().mean(1, keepdim=True).sqrt().clamp_min(1e-9)
     rms = along_normals(noise, normals) * relative
-    return Sample(clean, normals, clean + noise, around.spacing, rms, torch.zeros_like(rms[..., 0], dtype=torch.bool))
+    never = torch.zeros_like(rms[..., 0], dtype=torch.bool)
+    return Sample(clean, normals, clean + noise, around.spacing, rms, never, never[:, 0])
 
 
 def add_gaussian(points: Tensor, normals: Tensor) -> Sample:
@@ -71,7 +73,13 @@ def as_measured(points: Tensor, normals: Tensor, noisy: Tensor) -> Sample:
     spacing, error = Surroundings.of(clean).spacing, (noisy - clean).norm(dim=-1, keepdim=True)
     far = error > torch.maximum(5 * error.mean(1, keepdim=True), 2 * spacing)
     rms = along_normals((noisy - clean) * ~far, normals).expand_as(spacing)
-    return Sample(clean, normals, noisy, spacing, rms, far[..., 0])
+    return Sample(clean, normals, noisy, spacing, rms, far[..., 0], torch.zeros_like(far[:, 0, 0]))
+
+
+def as_simulated(points: Tensor, normals: Tensor, noisy: Tensor, rms: Tensor) -> Sample:
+    """The same for the simulator's scans, whose noise level (B, N, 1) is known."""
+    sample = as_measured(points, normals, noisy)
+    return sample._replace(rms=rms, far=torch.zeros_like(sample.far), simulated=~sample.simulated)
 
 
 def with_strays(sample: Sample) -> Sample:

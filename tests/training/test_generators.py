@@ -12,10 +12,10 @@ from pcfix.training.denoise.ascent import transport
 from pcfix.training.denoise.hard_cases import HARD_CASES, foliage
 from pcfix.training.denoise.patches import PatchPool, make_sample
 from pcfix.training.denoise.sources import Mesh, Scan
-from pcfix.training.generated.thin_walls import THIN_WALLS
+from pcfix.simulation.thin_walls import THIN_WALLS
 from pcfix.training.sensor_noise import Sample, corrupt, with_strays
 from pcfix.training.settings import Settings
-from pcfix.training.surfaces import range_scan
+from pcfix.simulation.sampled_meshes import range_scan
 
 
 @pytest.fixture(autouse=True)

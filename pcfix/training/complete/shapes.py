@@ -12,11 +12,11 @@ from pcfix.geometry.kdtree import KDTree
 from pcfix.geometry.sampling import poisson_disk
 from pcfix.models.encoder_decoder import axis_vector, upright
 from pcfix.training.files import Group, Split, find_files, group_files, load_split, or_skip
-from pcfix.training.generated.furniture import FURNITURE
-from pcfix.training.generated.solids import generate
+from pcfix.simulation.furniture import FURNITURE
+from pcfix.simulation.shapes import generate
 from pcfix.training.reading import EXTENSIONS, read_shape
 from pcfix.training.settings import Settings
-from pcfix.training.surfaces import random_rotation, range_scan
+from pcfix.simulation.sampled_meshes import random_rotation, range_scan
 
 POINTS, SCAN_POINTS = 4096, 2048
 FEWEST_POINTS, FEWEST_SCAN_POINTS = 128, 8
@@ -39,7 +39,7 @@ def load_shapes(settings: Settings) -> Split[Whole]:
     def furnished(mesh: tuple[np.ndarray, np.ndarray]) -> Whole:
         return _whole(mesh[0] @ to_up, mesh[1], Path("generated"), settings.range_scans or 0, rng)
 
-    shapes.extend(generate(FURNITURE, settings.generated or 0, settings.held_out), furnished)
+    shapes.extend(generate(FURNITURE, settings.generated or 0), settings.held_out, furnished)
     return shapes
 
 

@@ -26,6 +26,7 @@ class AscentRecipe(DenoisingRecipe):
         "weight_decay": 0.05,
         "patch": 4096,
         "noise": "sensor",
+        "network": {"planes": True},
     }
     defaults_on_cpu: ClassVar[dict[str, Any]] = {"batch": 4, "patch": 2048}
     defaults_to_fine_tune: ClassVar[dict[str, Any]] = {"learning_rate": 5e-4}
@@ -44,12 +45,15 @@ class AscentRecipe(DenoisingRecipe):
         for steps_left, estimate in zip(reversed(range(len(estimates))), estimates, strict=True):
             weight, pairing = WEIGHTS[min(steps_left, len(WEIGHTS) - 1)]
             terms = supervised_terms(estimate, batch, outlier)
-            shape = terms["chamfer"] + 0.5 * terms["surface"] + pairing * terms["paired"]
-            total.append(weight * (shape + 0.1 * terms["level"] + 5 * terms["flagged"]))
+            on_meshes = terms["chamfer"] + 0.5 * terms["surface"] + pairing * terms["paired"]
+            # The logarithms all but ignore a patch that is badly wrong. The plain error does not.
+            on_scans = 0.7 * terms["height"] + 0.4 * terms["paired"] + 2 * terms["error"]
+            shape = torch.where(batch.simulated, on_scans, on_meshes)
+            total.append(weight * (shape + 0.15 * terms["level"] + 5 * terms["flagged"]).mean())
         if self.settings.transport:
             terms["transport"] = _log_mean(transport(batch.noisy + estimates[-1].move, batch), 2e-3, ~batch.far)
-            total.append(self.settings.transport * terms["transport"])
-        return {"loss": torch.stack(total).sum()} | terms
+            total.append(self.settings.transport * (terms["transport"] * ~batch.simulated).mean())
+        return {"loss": torch.stack(total).sum()} | {name: values.mean() for name, values in terms.items()}
 
     def estimates(self, network: AscentNet, noisy: Tensor, hint: Tensor | None = None) -> list[Estimate]:
         """One for each step, with the rows of `noisy` (B, N, 3) as its first two axes."""
@@ -69,19 +73,23 @@ class AscentRecipe(DenoisingRecipe):
 
 
 def supervised_terms(estimate: Estimate, batch: Sample, outlier: Tensor) -> dict[str, Tensor]:
-    clean, normals, noisy, spacing, rms, far = batch
+    """Each is (B,)."""
+    clean, normals, noisy, spacing, rms, far, _ = batch
     points, kept, honest = noisy + estimate.move, ~outlier, ~far
     match, match_normal = nearest(points, clean, 1, torch.cat([clean, normals], -1))[:, :, 0].split(3, -1)
     away, missed = (points - match) / spacing, (nearest(clean, points, 1)[:, :, 0] - clean) / spacing
     both_ways = away.square().sum(-1) * kept + missed.square().sum(-1) * honest
     across = (away * match_normal).sum(-1).square() * kept + (missed * normals).sum(-1).square() * honest
-    level = ((estimate.noise[..., None] + 0.01 * spacing) / (rms + 0.01 * spacing))[..., 0].log().abs()
+    level = ((estimate.noise[..., None] + 0.005 * spacing) / (rms + 0.005 * spacing))[..., 0].log().abs()
+    error = (points - clean) / spacing
     return {
         "chamfer": _log_mean(both_ways, 2e-3, kept),
         "surface": _log_mean(across, 4e-4, kept),
-        "paired": _log_mean(((points - clean) / spacing).square().sum(-1), 2e-3, honest),
-        "level": (level * kept).mean(),
-        "flagged": F.binary_cross_entropy_with_logits(estimate.outlier, outlier.float()),
+        "paired": _log_mean(error.square().sum(-1), torch.where(batch.simulated, 4e-4, 2e-3), honest),
+        "height": _log_mean((error * normals).sum(-1).square(), 2e-4, honest),
+        "error": (_log_mean(error.square().sum(-1), 1e-4, honest) / 2).exp(),
+        "level": (level * kept).mean(1),
+        "flagged": F.binary_cross_entropy_with_logits(estimate.outlier, outlier.float(), reduction="none").mean(1),
     }
 
 
@@ -103,12 +111,15 @@ def transport(points: Tensor, batch: Sample) -> Tensor:
 
 
 def _off_surface(points: Tensor, sample: Sample) -> Tensor:
+    """In a simulated scan, a slide along the surface is an error too."""
+    if sample.simulated.all():
+        return _log_mean(((points - sample.clean) / sample.spacing).square().sum(-1), 1e-4, ~sample.far)
     match, normal = nearest(points, sample.clean, 1, torch.cat([sample.clean, sample.normals], -1))[:, :, 0].split(
         3, -1
     )
     return _log_mean(((points - match) * normal / sample.spacing).sum(-1).square(), 4e-4, ~sample.far)
 
 
-def _log_mean(error: Tensor, floor: float, counted: Tensor) -> Tensor:
+def _log_mean(error: Tensor, floor: float | Tensor, counted: Tensor) -> Tensor:
     """The logarithm of each patch's error, so that a nearly clean patch counts as much as a very noisy one."""
-    return ((error * counted).sum(1) / counted.sum(1) + floor).log().mean()
+    return ((error * counted).sum(1) / counted.sum(1) + floor).log()

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 
 from pcfix.errors import UsageError
-from pcfix.training.denoise.patches import PatchPool, cut_patches, make_sample
+from pcfix.training.denoise.patches import PatchPool, cut_patches, make_sample, simulated_patch
 from pcfix.training.denoise.sources import FEWEST_POINTS, Mesh, load_sources
-from pcfix.training.generated.solids import generate
-from pcfix.training.generated.thin_walls import THIN_WALLS
+from pcfix.simulation.shapes import generate
+from pcfix.simulation.thin_walls import THIN_WALLS
 from pcfix.training.recipe import Recipe
 from pcfix.training.sensor_noise import Sample
 from pcfix.training.settings import Settings
@@ -25,7 +25,7 @@ class DenoisingRecipe(Recipe):
         if (settings.patch or 0) < FEWEST_POINTS:
             raise UsageError(f"patch must be at least {FEWEST_POINTS} points")
         self.sources = load_sources(settings)
-        self.sources.extend(generate(THIN_WALLS, settings.generated or 0, settings.held_out), Mesh._make)
+        self.sources.extend(generate(THIN_WALLS, settings.generated or 0), settings.held_out, Mesh._make)
         self.pool = PatchPool(self.sources.training, settings, rank)
 
     def draw(self, step: int, rng: np.random.Generator) -> Sample:
@@ -33,9 +33,11 @@ class DenoisingRecipe(Recipe):
 
     @cached_property
     def held_out(self) -> list[Sample]:
-        """The same patches and noise for every validation: up to four from each held-out source."""
+        """The same patches and noise for every validation: up to four from each held-out source, and simulated ones."""
         rng, sources = np.random.default_rng(0), self.sources.held_out
         chosen = np.tile(rng.permutation(len(sources)), 4)[:HELD_OUT_PATCHES]
         with torch.random.fork_rng(devices=[self.device] if self.device.type == "cuda" else []):
-            cuts = (cut_patches(sources[number], self.settings, 1, rng) for number in chosen)
+            cuts = [cut_patches(sources[number], self.settings, 1, rng) for number in chosen]
+            if self.settings.hard_cases:
+                cuts += [[simulated_patch(self.settings, rng)] for _ in range(2 * len(cuts))]
             return [make_sample(cut, self.settings.noise, self.device) for cut in cuts]

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.random import Generator
 
 from pcfix.geometry.extent import in_unit_sphere
-from pcfix.training.generated.solids import log_uniform
+from pcfix.simulation.shapes import log_uniform
 from pcfix.training.surface.things import Species, Terrain, box, directions, grass, house, turned
-from pcfix.training.surfaces import random_rotation, range_scan
+from pcfix.simulation.sampled_meshes import random_rotation, range_scan
 
 Mesh = tuple[np.ndarray, np.ndarray]
 MOST_TRIANGLES = 90_000

@@ -11,7 +11,7 @@ from pcfix.geometry.extent import in_unit_sphere
 from pcfix.geometry.kdtree import KDTree
 from pcfix.geometry.sampling import poisson_disk, triangle_normals, uniform
 from pcfix.models.surface import Kind
-from pcfix.training.generated.solids import log_uniform
+from pcfix.simulation.shapes import log_uniform
 from pcfix.training.surface.forests import sparse_forest
 from pcfix.training.surface.landscapes import Mesh, from_the_air, from_the_ground
 from pcfix.training.surface.things import (
@@ -24,7 +24,7 @@ from pcfix.training.surface.things import (
     turned,
     wires,
 )
-from pcfix.training.surfaces import random_rotation, rows_around
+from pcfix.simulation.sampled_meshes import random_rotation, rows_around
 
 POINTS = 6000
 FEWEST_POINTS = 200

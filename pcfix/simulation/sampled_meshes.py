@@ -3,46 +3,39 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from pcfix.geometry.extent import in_unit_sphere
 from pcfix.geometry.sampling import poisson_disk, triangle_normals, uniform
 from pcfix.jit import jit
+from pcfix.simulation.shapes import random_rotation
 
 
-class Surface(NamedTuple):
+class SampledMesh(NamedTuple):
     points: np.ndarray  # (N, 3), in radii of the whole shape
     normals: np.ndarray  # (N, 3)
     sensor: np.ndarray  # (3,) where a scanner stood, or could have
     scanned: bool
 
 
-def random_rotation(rng: np.random.Generator) -> np.ndarray:
-    return Rotation.from_quat(rng.normal(size=4)).as_matrix()
+def sample_mesh(vertices: np.ndarray, triangles: np.ndarray, rng: np.random.Generator, fewest: int) -> SampledMesh:
+    """The mesh stretched and turned, then scanned (15%), or sampled evenly (72%) or independently (13%).
 
-
-def random_surface(
-    vertices: np.ndarray, triangles: np.ndarray, rng: np.random.Generator, fewest: int, in_rings: bool = False
-) -> Surface:
-    """The mesh stretched and turned, then scanned (37%), or sampled evenly (50%) or independently (13%).
-
-    It has `fewest` points or more, and up to 17 times as many. `in_rings` scans it with lines 8 to 40 points apart.
+    It has `fewest` points or more, and up to 17 times as many.
     """
     vertices = in_unit_sphere((vertices * np.exp(rng.normal(0, 0.15, 3))) @ random_rotation(rng))
     normals, kind = triangle_normals(vertices, triangles)[0], rng.random()
-    if kind < 0.37 or in_rings:
+    if kind < 0.15:
         side = fewest**0.5 * np.exp(rng.uniform(np.log(2.03), np.log(7.8)))
         stretch = np.sqrt(rng.uniform(1, 8)) if rng.random() < 0.3 else 1
-        stretch = np.sqrt(rng.uniform(8, 40)) if in_rings else stretch
         points, faces = range_scan(vertices, triangles, int(side * stretch), int(side / stretch), rng.uniform(1.3, 5))
         if len(points) >= fewest:
-            return Surface(points, normals[faces], np.zeros(3), True)
+            return SampledMesh(points, normals[faces], np.zeros(3), True)
     count = int(fewest * np.exp(rng.uniform(np.log(1.34), np.log(17))))
     if kind < 0.87:
         points, faces = poisson_disk(vertices, triangles, count, rng, darts=rng.choice([4, 10, 32, 32, 32]))
     else:
         points, faces = uniform(vertices, triangles, count, rng)
-    return Surface(points, normals[faces], 4 * random_rotation(rng)[0], False)
+    return SampledMesh(points, normals[faces], 4 * random_rotation(rng)[0], False)
 
 
 def range_scan(

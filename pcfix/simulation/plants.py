@@ -1,65 +1,12 @@
-"""What generated scenes are built from, as triangles (n, 3, 3). z is up, and lengths are in point spacings."""
+"""Trees, shrubs and grass, as triangles or as clouds of leaves. z is up, and lengths are in point spacings."""
 
 import numpy as np
 from numpy.random import Generator
 
-from pcfix.training.generated.solids import log_uniform, sheet
+from pcfix.simulation.shapes import directions, log_uniform, sticks
+from pcfix.simulation.terrain import Terrain
 
-_CORNERS = np.array([[x, y, z] for x in (-1, 1) for y in (-1, 1) for z in (0, 2)]) / 2
-_SIDES = np.array([[0, 1, 3, 2], [4, 5, 7, 6], [0, 1, 5, 4], [2, 3, 7, 6], [0, 2, 6, 4], [1, 3, 7, 5]])
-_BOX = _CORNERS[np.r_[_SIDES[:, :3], _SIDES[:, [0, 2, 3]]]]
 MOST_LEAVES = 25_000
-
-
-def directions(rng: Generator, count: int) -> np.ndarray:
-    vectors = rng.standard_normal((count, 3), np.float32)
-    return vectors / np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
-
-
-def turned(triangles: np.ndarray, angle: float) -> np.ndarray:
-    cos, sin = np.cos(angle), np.sin(angle)
-    return triangles @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
-
-
-class Terrain:
-    def __init__(self, rng: Generator, reach: float, slope: float) -> None:
-        wavelengths = np.exp(rng.uniform(np.log(reach / 6), np.log(reach * 4), 10))
-        self.waves = directions(rng, 10)[:, :2].T * 2 * np.pi / wavelengths
-        self.heights, self.phases = rng.normal(0, slope, 10) * wavelengths / 12, rng.uniform(0, 2 * np.pi, 10)
-        self.reach = reach
-
-    def stand(self, places: np.ndarray) -> np.ndarray:
-        """The ground under (..., 2) places."""
-        return np.concatenate([places, np.sin(places @ self.waves + self.phases) @ self.heights[:, None]], -1)
-
-    def triangles(self) -> np.ndarray:
-        line = np.linspace(-self.reach, self.reach, 50)
-        return sheet(self.stand(np.stack(np.meshgrid(line, line), -1)))
-
-
-def ball() -> np.ndarray:
-    around, down = np.meshgrid(np.linspace(0, 2 * np.pi, 60), np.linspace(0, np.pi, 30))
-    return sheet(np.stack([np.cos(around) * np.sin(down), np.sin(around) * np.sin(down), np.cos(down)], -1))
-
-
-def box(size: np.ndarray) -> np.ndarray:
-    return _BOX * size
-
-
-def house(rng: Generator, size: np.ndarray) -> np.ndarray:
-    """Flat, or with a pitched roof."""
-    roof = box(size * [1.08, 1.08, rng.choice([0.02, rng.uniform(0.2, 0.8)])])
-    roof[..., 0] *= roof[..., 2] == 0
-    return np.r_[box(size), roof + np.array([0, 0, size[2]])]
-
-
-def sticks(starts: np.ndarray, ends: np.ndarray, radius: float, rng: Generator) -> np.ndarray:
-    """Tapering three-sided rods."""
-    across = np.cross(ends - starts, directions(rng, len(starts)))
-    other = np.cross(ends - starts, across)
-    across, other = (radius * v / (np.linalg.norm(v, axis=1, keepdims=True) + 1e-9) for v in (across, other))
-    feet = [starts + np.cos(angle) * across + np.sin(angle) * other for angle in (0, 2.1, 4.2)]
-    return np.concatenate([np.stack([feet[i], feet[i - 1], ends], 1) for i in range(3)])
 
 
 class Species:
@@ -116,12 +63,3 @@ def random_crowns(rng: Generator, count: int, size: int) -> np.ndarray:
         points = rng.uniform(-1, 1, heading.shape) if form == 2 else rng.normal(0, 0.5, heading.shape)
     points = (points + np.array([0, 0, 1 + rng.choice([0, rng.uniform(0, 2)])])) * [1, 1, log_uniform(rng, 0.6, 3)]
     return points.reshape(count, size, 3) * np.exp(rng.normal(0, 0.25, (count, 1, 1)))
-
-
-def wires(rng: Generator) -> np.ndarray:
-    """Points along a few sagging wires, side by side."""
-    along = np.arange(-60, 60, log_uniform(rng, 0.3, 3))
-    along += rng.normal(0, rng.choice([0, 0.5]), len(along))
-    one = np.c_[along, 0 * along, along**2 * rng.uniform(0, 0.003)]
-    gap = directions(rng, 1) * log_uniform(rng, 6, 20)
-    return turned(np.concatenate([one + i * gap for i in range(rng.integers(1, 4))]), rng.uniform(0, np.pi))

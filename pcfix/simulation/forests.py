@@ -2,16 +2,17 @@
 
 import numpy as np
 from numpy.random import Generator
+from scipy.spatial import KDTree
 
-from pcfix.geometry.kdtree import KDTree
-from pcfix.training.generated.solids import log_uniform
-from pcfix.training.surface.things import Terrain
+from pcfix.simulation.returns import Material, Returns
+from pcfix.simulation.shapes import log_uniform
+from pcfix.simulation.terrain import Terrain
 
 REACH = 42
 
 
-def sparse_forest(rng: Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Returns, in pulse spacings, and whether each is foliage."""
+def sparse_forest(rng: Generator) -> Returns:
+    """Lengths are in pulse spacings."""
     terrain, pulses = Terrain(rng, REACH, log_uniform(rng, 0.02, 0.4)), _pulses(rng)
     top = _canopy(rng, pulses)
     if rng.random() < 0.5:  # undergrowth
@@ -26,7 +27,8 @@ def sparse_forest(rng: Generator) -> tuple[np.ndarray, np.ndarray]:
         going &= (heights > 1) & (rng.random(len(top)) < through)
         heights -= rng.uniform(0.5, 2.5)  # the sensor is blind for a moment
     points, foliage = map(np.concatenate, zip(*found, strict=True))
-    return points, foliage
+    returns = Returns.placed(points, Material.SOLID)
+    return returns._replace(materials=np.where(foliage, Material.FOLIAGE, Material.SOLID))
 
 
 def _pulses(rng: Generator) -> np.ndarray:
@@ -44,7 +46,7 @@ def _canopy(rng: Generator, places: np.ndarray) -> np.ndarray:
     stems = rng.uniform(-REACH, REACH, (count, 2))
     vigour = Terrain(rng, REACH, 1).stand(stems)[:, 2]  # stands and clearings
     vigour = (1 + rng.uniform(0, 0.8) * vigour / vigour.std()).clip(0, 1.6) * np.exp(rng.normal(0, 0.3, count))
-    squared, trees = KDTree(np.c_[stems, np.zeros(count)]).query(np.c_[places, np.zeros(len(places))], 4)
-    out = np.sqrt(squared) / (radius * vigour[trees] ** 0.5 + 1e-6)
+    distances, trees = KDTree(stems).query(places, 4)
+    out = distances / (radius * vigour[trees] ** 0.5 + 1e-6)
     profile = (1 - rng.uniform(0.3, 0.9) * out ** rng.uniform(1, 2.5)) * (out < 1)
     return (profile * vigour[trees]).max(1) * radius * log_uniform(rng, 1.8, 8)

@@ -1,0 +1,1 @@
+"""Shapes, scenes, scanners and noise, with the truth for every point: for training, tests and benchmarks."""

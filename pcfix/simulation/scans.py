@@ -1,0 +1,149 @@
+"""Whole simulated scans: a scene, a scanner and its noise. Lengths are in point spacings."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from scipy.spatial import KDTree
+
+from pcfix.simulation.details import poles, relief, small_things, waves, wires
+from pcfix.simulation.forests import sparse_forest
+from pcfix.simulation.noise import SimulatedScan, measure
+from pcfix.simulation.plants import grass
+from pcfix.simulation.returns import Material, Returns
+from pcfix.simulation.sampled_meshes import rows_around
+from pcfix.simulation.scanners import AERIAL, DEPTH_CAMERA, HAND_HELD, MOBILE, ROTATING, TERRESTRIAL, Scanner, view_from
+from pcfix.simulation.scenes import Scene
+from pcfix.simulation.shapes import UP, IndexedMesh, log_uniform
+
+ON_THE_GROUND = {MOBILE: 0.2, TERRESTRIAL: 0.2, ROTATING: 0.12, DEPTH_CAMERA: 0.25, HAND_HELD: 0.23}
+
+
+class Order(NamedTuple):
+    """What a scan is made to."""
+
+    rng: Generator
+    count: int  # of points, at least
+    meshes: Sequence[IndexedMesh] = ()  # to stand in the scene
+
+    @property
+    def reach(self) -> float:
+        return 0.72 * self.count**0.5
+
+    def scanner(self, chances: Mapping[Scanner, float]) -> Scanner:
+        return list(chances)[self.rng.choice(len(chances), p=list(chances.values()))]
+
+
+ScanMaker = Callable[[Order], SimulatedScan]
+
+
+def simulate(order: Order, makers: Mapping[ScanMaker, float]) -> SimulatedScan:
+    """Exactly `order.count` neighbouring points of a scan, by one of the makers, drawn by their weights."""
+    weights = np.array(list(makers.values()))
+    make = list(makers)[order.rng.choice(len(makers), p=weights / weights.sum())]
+    while len((scan := make(order)).points) < order.count:
+        pass
+    middle = np.median(scan.truth.points, axis=0)
+    return scan.take(rows_around((scan.truth.points - middle) * [1, 1, 0.4], np.zeros(3), order.count))
+
+
+def town(order: Order) -> SimulatedScan:
+    """From the air: rough and smooth ground, quarries, houses that may be only a few points wide, trees and wires."""
+    rng, noise = order.rng, log_uniform(order.rng, 0.004, 0.25)
+    slope = rng.choice([0, log_uniform(rng, 0.01, 0.6)], p=[0.25, 0.75])
+    scene = Scene(rng, order.reach, slope, rng.choice([0, 0, 1, 3]) * (slope > 0))
+    if rng.random() < 0.75:
+        scene.add_houses(log_uniform(rng, 2.5, 22), rng.uniform(0.05, 0.45))
+    for _ in range(rng.choice(3, p=[0.45, 0.35, 0.2])):
+        scene.add_crowns(log_uniform(rng, 0.5, 7), log_uniform(rng, 0.02, 0.6))
+    scanner = order.scanner({AERIAL: 0.7, HAND_HELD: 0.3})
+    truth = scene.scan(scanner.sweeps(rng, order.reach, view_from(rng, 0, rng.choice([1, 20]))))
+    if slope and rng.random() < 0.6:  # scree, furrows and undergrowth come in patches
+        rough = (waves(rng, truth.points, 25, 90) - rng.uniform(-0.3, 1)).clip(0, 1)
+        truth.points[:, 2] += rough * waves(rng, truth.points, 2.5, 12) * max(log_uniform(rng, 0.04, 0.4), 2 * noise)
+    return measure(rng, _with_strands(rng, truth, scene, 0.25), AERIAL, noise)
+
+
+def forest(order: Order) -> SimulatedScan:
+    return measure(order.rng, sparse_forest(order.rng), AERIAL, log_uniform(order.rng, 0.01, 0.25))
+
+
+def street(order: Order) -> SimulatedScan:
+    """A room, a street or a plant, from the ground."""
+    rng = order.rng
+    scene = Scene(rng, order.reach, rng.choice([0, 0, log_uniform(rng, 0.01, 0.2)]))
+    scene.add_structures(int(log_uniform(rng, 2, 25)), log_uniform(rng, 0.15, 1.2) * order.reach, order.meshes)
+    return _from_the_ground(order, scene, log_uniform(rng, 0.02, rng.choice([0.4, 1.3])))
+
+
+def garden(order: Order) -> SimulatedScan:
+    rng = order.rng
+    scene = Scene(rng, order.reach, rng.choice([0, log_uniform(rng, 0.01, 0.25)]))
+    scene.add_structures(rng.choice([0, rng.integers(2, 9)]), log_uniform(rng, 10, 55), order.meshes)
+    scene.add_plants(log_uniform(rng, 2.5, 32), log_uniform(rng, 0.02, 1))
+    if rng.random() < 0.3:
+        scene.leaves.append(grass(rng, scene.terrain, 0.7 * order.reach))
+    return _from_the_ground(order, scene, log_uniform(rng, 0.01, 0.5))
+
+
+def flat(order: Order) -> SimulatedScan:
+    """A bare floor or road, where all that shows is the scanner's error."""
+    scanner = order.scanner(ON_THE_GROUND)
+    truth, spacing = _panel(order, scanner, 60 if scanner is DEPTH_CAMERA else 45)
+    return measure(order.rng, truth, scanner, spacing * log_uniform(order.rng, 0.05, 1))
+
+
+def wall(order: Order) -> SimulatedScan:
+    """A wall or a road with cracks, bolts and kerbs that are only a few noise levels high."""
+    rng, scanner = order.rng, order.scanner({AERIAL: 0.15, MOBILE: 0.2, TERRESTRIAL: 0.35, HAND_HELD: 0.3})
+    truth, spacing = _panel(order, scanner, 30)
+    noise = spacing * (log_uniform(rng, 0.25, 1) if scanner is TERRESTRIAL else log_uniform(rng, 0.03, 0.5))
+    truth.points[:, 2] += relief(rng, truth.points / spacing, noise, int(rng.integers(1, 7)))
+    return measure(rng, truth, scanner, noise, is_white=rng.random() < 0.8)
+
+
+def plate(order: Order) -> SimulatedScan:
+    """Both faces of sheet metal."""
+    rng, scanner = order.rng, order.scanner({TERRESTRIAL: 0.3, HAND_HELD: 0.7})
+    (truth, spacing), gap = _panel(order, scanner, 30, passes=2), log_uniform(rng, 0.15, 2.5)
+    behind = truth._replace(points=truth.points - truth.normals * truth.passes[:, None] * gap * spacing)
+    return measure(rng, behind, scanner, spacing * gap / log_uniform(rng, 5, 80), is_white=True)
+
+
+def orchard(order: Order) -> SimulatedScan:
+    """Many small things, with the ground taken away or not."""
+    rng = order.rng
+    truth = small_things(rng, int(1.2 * order.count))
+    if rng.random() < 0.25:
+        low, high = truth.points.min(0), truth.points.max(0)
+        ground = rng.uniform(low, high, (order.count, 3)) * [1, 1, 0] + UP * low
+        truth = Returns.joined([truth, Returns.placed(ground, Material.SOLID)])
+    return measure(rng, truth, TERRESTRIAL, log_uniform(rng, 0.001, 0.08), is_white=True)
+
+
+def _panel(order: Order, scanner: Scanner, flattest: float, passes: int | None = None) -> tuple[Returns, float]:
+    """Nearly level ground, and the spacing of its points."""
+    rng = order.rng
+    scene = Scene(rng, order.reach, rng.choice([0, log_uniform(rng, 0.003, 0.15)], p=[0.6, 0.4]))
+    view = view_from(rng, 20, 70) if scanner is ROTATING else view_from(rng, 0, rng.choice([3, flattest]))
+    truth = scene.scan(scanner.sweeps(rng, order.reach, view, passes))
+    radii = KDTree(truth.points).query(truth.points[::50], [50])[0]
+    return truth, float(np.median(radii)) / 4
+
+
+def _from_the_ground(order: Order, scene: Scene, noise: float) -> SimulatedScan:
+    rng, scanner = order.rng, order.scanner(ON_THE_GROUND)
+    truth = scene.scan(scanner.sweeps(rng, order.reach, view_from(rng, 15, 72)))
+    return measure(rng, _with_strands(rng, truth, scene, 0.1), scanner, noise)
+
+
+def _with_strands(rng: Generator, truth: Returns, scene: Scene, chance: float) -> Returns:
+    parts = [truth]
+    if rng.random() < chance:
+        parts.append(wires(rng, scene.somewhere() / 2 + UP * log_uniform(rng, 3, 35), 2 * scene.reach))
+    if rng.random() < chance:
+        parts.append(poles(rng, scene.somewhere(int(rng.integers(1, 10)))))
+    for part in parts[1:]:
+        part.sensors[:] = truth.sensors[0]
+    return Returns.joined(parts)
