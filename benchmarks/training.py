@@ -25,13 +25,13 @@ from pcfix.folders import walk
 from pcfix.geometry.extent import in_unit_sphere
 from pcfix.geometry.sampling import poisson_disk
 from pcfix.kernels.plain.edge import edge_message as plain_message
+from pcfix.simulation.furniture import cupboard, solid, table
+from pcfix.simulation.sampled_meshes import random_rotation, range_scan
+from pcfix.simulation.thin_walls import THIN_WALLS
 from pcfix.training.distributed import ProcessGroup
 from pcfix.training.folder import RunFolder
-from pcfix.simulation.furniture import cupboard, solid, table
-from pcfix.simulation.thin_walls import THIN_WALLS
 from pcfix.training.loop import Trainer
 from pcfix.training.plan import new_settings
-from pcfix.simulation.sampled_meshes import random_rotation, range_scan
 
 PIXELS, DISTANCE = 200, 3.0
 PIXEL = 2 / PIXELS  # about its size on the shape

@@ -8,7 +8,7 @@ from torch import Tensor
 from pcfix.kernels.edge import Edges
 from pcfix.kernels.packed import gather
 
-FEATURES = 10
+FEATURES, ISOLATION = 10, 9
 TINY = 1e-12
 
 
@@ -49,6 +49,19 @@ def describe(points: Tensor, edges: Edges) -> Shape:
         squash(spread.log()),
     ]
     return Shape(torch.stack(features, 1), normal.T.contiguous(), centre.T.contiguous(), log_radius)
+
+
+def isolation(points: Tensor, edges: Edges, shape: Shape) -> Tensor:
+    """(N, ISOLATION): whether a point is in line with its nearest, where its gaps lie, and how dense it is beyond."""
+    near = edges.geometry[:, 1:7].flatten(1).T.contiguous().unflatten(0, (-1, 4))
+    ways = near[:, :3] / near[:, 3:].clamp_min(TINY)
+    cosines = (ways[1:] * ways[:1]).sum(1)  # of the angles to the nearest neighbour
+    off_line = (1 - cosines.square()).clamp_min(0)
+    in_line = torch.stack([off_line[0], off_line[:3].mean(0), off_line.amin(0), (1 + cosines.amin(0)).clamp_min(0)])
+    gaps = (gather(points, edges.rows[:, [2, 3, 8]]) - points[:, None]).norm(dim=-1).add(TINY).log().T
+    beyond = gather(shape.log_radius, edges.rows[:, 8:])
+    sparser = shape.log_radius - torch.cat([gaps, beyond.amin(1)[None], beyond.mean(1)[None]])
+    return torch.cat([(in_line + 1e-3).log() / 2 + 1, squash(sparser) * 2 - 1]).T
 
 
 def relate(edges: Edges, own: Shape, other: Shape) -> Edges:

@@ -24,13 +24,20 @@ class Kind(IntEnum):
 
 
 class SurfaceNet(Network):
-    """A small U-Net on pose-free descriptions. The finest level, which costs the most, passes only one message."""
+    """A small U-Net on pose-free descriptions. The finest level, which costs the most, passes only one message.
+
+    With `isolation` it also reads how far each point stands from the rest and whether it is in line, to find junk.
+    """
 
     architecture, task = "surface", "surface"
     abilities = frozenset({Ability.ANY_POSE, Ability.OUTLIERS})
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, isolation: bool = False) -> None:
+        super().__init__(isolation=isolation)
+        if isolation:  # layers of their own that start at zero, so that weights without them can be fine-tuned
+            self.embed_isolation = nn.ModuleList(nn.Linear(shape.ISOLATION, width, bias=False) for width in WIDTHS)
+            for weight in self.embed_isolation.parameters():
+                nn.init.zeros_(weight)
         self.embed = nn.ModuleList(nn.Linear(shape.FEATURES + 1, width) for width in WIDTHS)
         self.down = nn.ModuleList(nn.Linear(fine, coarse, bias=False) for fine, coarse in pairwise(WIDTHS))
         self.encode = nn.ModuleList(_blocks(w, count) for w, count in zip(WIDTHS, (0, 1, 3, 4), strict=True))
@@ -47,7 +54,10 @@ class SurfaceNet(Network):
         skips: list[Tensor] = []
         for level, own in enumerate(shapes):
             growth = shape.squash(self._growth(pyramid, shapes, level))[:, None] * 3 - 2
-            h = self.embed[level](torch.cat([own.features, growth], 1)).relu_()
+            h = self.embed[level](torch.cat([own.features, growth], 1))
+            if self.settings["isolation"]:
+                h = h + self.embed_isolation[level](shape.isolation(pyramid.points[level], pyramid.around[level], own))
+            h = h.relu_()
             if level:
                 finer = pyramid.around[level - 1].rows[pyramid.levels.kept[level - 1], :8]
                 h = h + self.down[level - 1](gather(skips[-1], finer).mean(1))

@@ -71,6 +71,6 @@ def small_things(rng: Generator, count: int) -> Returns:
         half = np.exp(rng.normal(0, 0.3, 3))
         points = uniform(*indexed(block(2 * half, -UP * half)), len(owners), rng)[0]
         normals = np.eye(3)[abs(points / half).argmax(1)]
-    plots = np.c_[np.divmod(np.arange(side**2), side) + (np.zeros(side**2),)] - [side / 2, side / 2, 0]
+    plots = np.argwhere(np.ones((side, side, 1))) - [side / 2, side / 2, 0]
     centres = rng.normal(plots, rng.choice([0, 0.2])) * log_uniform(rng, 2.6, 12)
     return Returns.placed((points + centres[owners]) * (each / 12) ** 0.5, material, normals)

@@ -9,13 +9,14 @@ from scipy.spatial import KDTree
 
 from pcfix.simulation.details import poles, relief, small_things, waves, wires
 from pcfix.simulation.forests import sparse_forest
+from pcfix.simulation.junk import mixed_pixels, with_junk
 from pcfix.simulation.noise import SimulatedScan, measure
 from pcfix.simulation.plants import grass
 from pcfix.simulation.returns import Material, Returns
 from pcfix.simulation.sampled_meshes import rows_around
 from pcfix.simulation.scanners import AERIAL, DEPTH_CAMERA, HAND_HELD, MOBILE, ROTATING, TERRESTRIAL, Scanner, view_from
 from pcfix.simulation.scenes import Scene
-from pcfix.simulation.shapes import UP, IndexedMesh, log_uniform
+from pcfix.simulation.shapes import UP, IndexedMesh, block, log_uniform, turned
 
 ON_THE_GROUND = {MOBILE: 0.2, TERRESTRIAL: 0.2, ROTATING: 0.12, DEPTH_CAMERA: 0.25, HAND_HELD: 0.23}
 
@@ -85,6 +86,27 @@ def garden(order: Order) -> SimulatedScan:
     if rng.random() < 0.3:
         scene.leaves.append(grass(rng, scene.terrain, 0.7 * order.reach))
     return _from_the_ground(order, scene, log_uniform(rng, 0.01, 0.5))
+
+
+def yard(order: Order) -> SimulatedScan:
+    """Open ground under wires and between poles."""
+    rng, scanner = order.rng, order.scanner({AERIAL: 0.5, HAND_HELD: 0.5})
+    scene = Scene(rng, order.reach, rng.choice([0, log_uniform(rng, 0.01, 0.2)]))
+    truth = scene.scan(scanner.sweeps(rng, order.reach, view_from(rng, 0, 20)))
+    return measure(rng, _with_strands(rng, truth, scene, 0.9), AERIAL, log_uniform(rng, 0.01, 0.25))
+
+
+def boards(order: Order) -> SimulatedScan:
+    """Things before a wall, mostly with mixed pixels along their outlines."""
+    rng, scanner = order.rng, order.scanner({DEPTH_CAMERA: 0.65, TERRESTRIAL: 0.35})
+    scene, view = Scene(rng, order.reach, 0), view_from(rng, 0, 35)
+    for foot in scene.somewhere(int(rng.integers(1, 4))) * 0.6:
+        size = np.exp(rng.normal(0, 0.4, 3)) * order.reach * [0.6, 0.6, rng.choice([0, 0.1])]
+        board = turned(block(size, sides=rng.choice([4, 4, 30])), rng.choice([0, rng.uniform(0, 7)]))
+        scene.solids.append(board + foot + view * log_uniform(rng, 8, 110))
+    truth = scene.scan(scanner.sweeps(rng, order.reach, view, passes=1))
+    scan = measure(rng, truth, scanner, log_uniform(rng, 0.05, 0.8), is_white=rng.random() < 0.6)
+    return with_junk(scan, mixed_pixels(rng, scan)) if rng.random() < 0.8 else scan
 
 
 def flat(order: Order) -> SimulatedScan:

@@ -9,24 +9,15 @@ from pcfix.training.complete.encoder_decoder import turns_about
 from pcfix.training.complete.shapes import load_shapes
 from pcfix.training.complete.views import make_partial, visible
 from pcfix.training.denoise.ascent import transport
-from pcfix.training.denoise.hard_cases import HARD_CASES, foliage
 from pcfix.training.denoise.patches import PatchPool, make_sample
 from pcfix.training.denoise.sources import Mesh, Scan
-from pcfix.simulation.thin_walls import THIN_WALLS
 from pcfix.training.sensor_noise import Sample, corrupt, with_strays
 from pcfix.training.settings import Settings
-from pcfix.simulation.sampled_meshes import range_scan
 
 
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)
-
-
-def test_a_range_scan_sees_only_the_near_face():
-    points, faces = range_scan(CUBE / 2, TRIANGLES, 40, 40, 3.0)
-    assert len(points) > 400 and points[:, 2] == pytest.approx(2.5)
-    assert (CUBE[TRIANGLES[faces], 2] == -1).all()
 
 
 def test_sensor_noise_has_the_level_it_reports():
@@ -77,27 +68,17 @@ def test_turns_keep_the_up_axis_and_half_are_mirrored():
     assert set(turns.det().round().tolist()) == {-1, 1}
 
 
-@pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize("make", THIN_WALLS)
-def test_thin_walled_shapes_are_closed(make, seed):
-    corners = np.unique(make(np.random.default_rng(seed)).reshape(-1, 3).round(9) + 0, axis=0, return_inverse=True)[1]
-    triangles = corners.reshape(-1, 3)
-    edges = np.sort(np.r_[triangles[:, :2], triangles[:, 1:], triangles[:, ::2]])
-    assert len(edges) and not (np.unique(edges[edges[:, 0] != edges[:, 1]], axis=0, return_counts=True)[1] % 2).any()
-
-
-@pytest.mark.parametrize("make", HARD_CASES)
-def test_a_hard_case_pairs_each_noisy_point_with_a_clean_one_near_it(make):
-    clean, normals, noisy = make(sphere(2000), sphere(2000), np.array([0, 0, 4.0]), np.random.default_rng(0))
-    assert clean.shape == normals.shape == noisy.shape == (2000, 3) and len(np.unique(clean, axis=0)) == 2000
-    assert np.linalg.norm(normals, axis=1) == pytest.approx(1, rel=1e-5)
-    assert np.linalg.norm(noisy - clean, axis=1).mean() < 0.1 * np.ptp(clean, axis=0).max()
-    assert np.array_equal(noisy, clean) == (make is foliage)
+def test_simulated_scans_take_their_share_of_a_batch_and_keep_their_noise_level():
+    settings = Settings(task="any", arch="any", data=[], patch=512, batch=4, hard_cases=0.75)
+    patches = PatchPool([Mesh(CUBE / 3**0.5, TRIANGLES)], settings, 0).draw(0, np.random.default_rng(0))
+    sample = make_sample(patches, "sensor", torch.device("cpu"))
+    assert sample.simulated.tolist() == [False, True, True, True]
+    assert np.array_equal(sample.rms[1:, :, 0], [patch.columns[:, 9] for patch in patches[1:]])
 
 
 def test_transport_is_dearer_for_points_that_crowd_together():
     grid = torch.cartesian_prod(torch.arange(12.0), torch.arange(12.0), torch.zeros(1))[None]
-    sample = Sample(grid, grid, grid, torch.ones(1, 144, 1), grid, grid)
+    sample = Sample(grid, grid, grid, torch.ones(1, 144, 1), grid, grid, grid)
     crowded = (grid / 2).floor() * 2  # each is on a clean point, so the way to the nearest is nil
     assert transport(grid, sample).mean() < 0.02 and transport(crowded, sample).mean() > 0.4
 

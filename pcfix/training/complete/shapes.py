@@ -11,12 +11,12 @@ from pcfix.geometry.extent import Extent
 from pcfix.geometry.kdtree import KDTree
 from pcfix.geometry.sampling import poisson_disk
 from pcfix.models.encoder_decoder import axis_vector, upright
-from pcfix.training.files import Group, Split, find_files, group_files, load_split, or_skip
 from pcfix.simulation.furniture import FURNITURE
+from pcfix.simulation.sampled_meshes import random_rotation, range_scan
 from pcfix.simulation.shapes import generate
+from pcfix.training.files import Group, Split, find_files, group_files, load_split, or_skip
 from pcfix.training.reading import EXTENSIONS, read_shape
 from pcfix.training.settings import Settings
-from pcfix.simulation.sampled_meshes import random_rotation, range_scan
 
 POINTS, SCAN_POINTS = 4096, 2048
 FEWEST_POINTS, FEWEST_SCAN_POINTS = 128, 8

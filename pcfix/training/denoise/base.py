@@ -6,10 +6,10 @@ import numpy as np
 import torch
 
 from pcfix.errors import UsageError
-from pcfix.training.denoise.patches import PatchPool, cut_patches, make_sample, simulated_patch
-from pcfix.training.denoise.sources import FEWEST_POINTS, Mesh, load_sources
 from pcfix.simulation.shapes import generate
 from pcfix.simulation.thin_walls import THIN_WALLS
+from pcfix.training.denoise.patches import PatchPool, cut_patches, make_sample, simulated_patch
+from pcfix.training.denoise.sources import FEWEST_POINTS, Mesh, load_sources
 from pcfix.training.recipe import Recipe
 from pcfix.training.sensor_noise import Sample
 from pcfix.training.settings import Settings

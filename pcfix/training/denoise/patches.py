@@ -13,11 +13,11 @@ from torch import Tensor
 from pcfix.geometry.sampling import poisson_disk, triangle_normals
 from pcfix.simulation import scans
 from pcfix.simulation.returns import Material
+from pcfix.simulation.sampled_meshes import rows_around, sample_mesh
 from pcfix.simulation.shapes import random_rotation
 from pcfix.training.denoise.sources import Mesh, Scan
 from pcfix.training.sensor_noise import Sample, add_gaussian, as_measured, as_simulated, corrupt
 from pcfix.training.settings import Settings
-from pcfix.simulation.sampled_meshes import rows_around, sample_mesh
 
 CUT_POINTS = 24_576  # in the patches taken from one sampling of a shape
 WINDOW, HEAD_START = 512, 16  # in cuts

@@ -12,22 +12,27 @@ from torch import Tensor
 from pcfix.errors import FileError
 from pcfix.kernels.packed import Packed
 from pcfix.models.pyramid import Pyramid
+from pcfix.simulation.shapes import IndexedMesh
 from pcfix.training.batched import random_pyramid
 from pcfix.training.files import Group, find_files, is_held_out, load_split
 from pcfix.training.reading import EXTENSIONS, read_shape
 from pcfix.training.recipe import Recipe
 from pcfix.training.settings import Settings
-from pcfix.training.surface.landscapes import Mesh
-from pcfix.training.surface.scenes import UNSURE, Scene, random_scene
+from pcfix.training.surface.examples import UNSURE, Example, random_example
 
 USES = 2  # of each scene, on average: making one costs as much as learning from it
 WINDOW = 600  # the latest scenes, from which batches are drawn
-HELD_OUT_SCENES = 320
-CLASS_WEIGHTS = (1.0, 1.0, 1.0, 3.0)  # strays are few
+HELD_OUT_SCENES = 240
 
 
 class SurfaceRecipe(Recipe):
-    defaults: ClassVar[dict[str, Any]] = {"steps": 3600, "batch": 8, "learning_rate": 4e-3, "weight_decay": 0.03}
+    defaults: ClassVar[dict[str, Any]] = {
+        "steps": 3600,
+        "batch": 8,
+        "learning_rate": 4e-3,
+        "weight_decay": 0.03,
+        "network": {"isolation": True},
+    }
 
     def __init__(self, settings: Settings, device: torch.device, rank: int = 0) -> None:
         super().__init__(settings, device, rank)
@@ -35,26 +40,26 @@ class SurfaceRecipe(Recipe):
         split = load_split(groups, _read_mesh, settings.held_out)
         self.meshes = split.training
         rng = np.random.default_rng(0)
-        self.held_out = [random_scene(rng, split.held_out) for _ in range(HELD_OUT_SCENES)]
+        self.held_out = [random_example(rng, split.held_out) for _ in range(HELD_OUT_SCENES)]
         self.scene = functools.lru_cache(WINDOW + 100)(self._scene)
 
-    def _scene(self, number: int) -> Scene:
-        return random_scene(np.random.default_rng([self.settings.seed, self.rank, number, 1]), self.meshes)
+    def _scene(self, number: int) -> Example:
+        return random_example(np.random.default_rng([self.settings.seed, self.rank, number, 1]), self.meshes)
 
-    def draw(self, step: int, rng: np.random.Generator) -> tuple[Pyramid, Tensor]:
+    def draw(self, step: int, rng: np.random.Generator) -> tuple[Pyramid, Tensor, Tensor]:
         latest = (step + 10) * self.settings.batch // USES
         numbers = rng.integers(max(0, latest - WINDOW), latest, self.settings.batch)
         return self._batch([self.scene(int(number)) for number in numbers])
 
-    def _batch(self, scenes: Sequence[Scene]) -> tuple[Pyramid, Tensor]:
+    def _batch(self, scenes: Sequence[Example]) -> tuple[Pyramid, Tensor, Tensor]:
         cloud = Packed.of([torch.from_numpy(scene.points).float().to(self.device) for scene in scenes])
-        kinds = torch.from_numpy(np.concatenate([scene.kinds for scene in scenes])).to(self.device)
-        return random_pyramid(cloud), kinds
+        _, kinds, weights = (torch.from_numpy(np.concatenate(c)).to(self.device) for c in zip(*scenes, strict=True))
+        return random_pyramid(cloud), kinds, weights
 
-    def losses(self, network: Any, batch: tuple[Pyramid, Tensor]) -> dict[str, Tensor]:
-        pyramid, kinds = batch
-        logits, weights = network(pyramid), torch.tensor(CLASS_WEIGHTS, device=self.device)
-        loss = F.cross_entropy(logits, kinds, weights, ignore_index=UNSURE, reduction="sum") / len(kinds)
+    def losses(self, network: Any, batch: tuple[Pyramid, Tensor, Tensor]) -> dict[str, Tensor]:
+        pyramid, kinds, weights = batch
+        logits = network(pyramid)
+        loss = (F.cross_entropy(logits, kinds, ignore_index=UNSURE, reduction="none") * weights).mean()
         return {"loss": loss, "wrong": ((logits.argmax(1) != kinds) & (kinds != UNSURE)).float().mean()}
 
     @torch.no_grad()
@@ -63,7 +68,7 @@ class SurfaceRecipe(Recipe):
         return float(np.mean([self.losses(network, batch)["loss"].item() for batch in batches]))
 
 
-def _read_mesh(group: Group) -> list[Mesh]:
+def _read_mesh(group: Group) -> list[IndexedMesh]:
     shape = read_shape(group.truth, fewest=1)
     if shape.triangles is None:
         raise FileError(group.truth, "it has no faces, and this task learns from meshes")
