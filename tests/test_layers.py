@@ -6,7 +6,7 @@ import pytest
 PACKAGE = Path(__file__).parents[1] / "pcfix"
 # Each imports only itself and those after it. Modules that are not listed, such as errors, serve all.
 LAYERS = ["cli", "batch", "streaming", "training", "completion", "upsampling", "denoising", "models", "kernels"]
-WITHOUT_TORCH = ["evaluation", "formats", "cloud", "geometry"]
+WITHOUT_TORCH = ["evaluation", "simulation", "formats", "cloud", "geometry"]
 
 
 def imports(layer):

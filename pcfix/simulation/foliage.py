@@ -52,7 +52,7 @@ def sprays(order: Order) -> SimulatedScan:
 
 def lone_thing(order: Order) -> SimulatedScan:
     """A filled volume or a curve, with no surface to compare it with."""
-    rng, count = order.rng, order.count
+    rng, count = order.rng, order.points
     if rng.random() < 0.7:
         return _measured(rng, random_crowns(rng, 1, count)[0] * count ** (1 / 3), np.ones(count, bool), 0.01)
     angle = np.linspace(0, log_uniform(rng, 0.1, 25), count)

@@ -42,7 +42,8 @@ def mixed_pixels(rng: Generator, scan: SimulatedScan) -> np.ndarray:
     behind = beside[np.arange(len(rays)), ranges[beside].argmax(1)]
     at_edge = abs(((truth.points[behind] - truth.points) * truth.normals[behind]).sum(1)) > 4
     at_edge &= (rng.random(len(rays)) < rng.choice([1, rng.uniform(0.3, 1)])) & (truth.materials == Material.SOLID)
-    share, shift = rng.beta(*[rng.choice([1, 1, 0.6])] * 2, len(rays)), rng.random()
+    evenness, shift = float(rng.choice([1, 1, 0.6])), rng.random()
+    share = rng.beta(evenness, evenness, len(rays))
     rays = unit(rays + shift * (rays[behind] - rays))
     return (truth.sensors + rays * (ranges + share * (ranges[behind] - ranges))[:, None])[at_edge]
 

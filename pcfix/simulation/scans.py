@@ -25,12 +25,12 @@ class Order(NamedTuple):
     """What a scan is made to."""
 
     rng: Generator
-    count: int  # of points, at least
+    points: int  # at least
     meshes: Sequence[IndexedMesh] = ()  # to stand in the scene
 
     @property
     def reach(self) -> float:
-        return 0.72 * self.count**0.5
+        return 0.72 * self.points**0.5
 
     def scanner(self, chances: Mapping[Scanner, float]) -> Scanner:
         return list(chances)[self.rng.choice(len(chances), p=list(chances.values()))]
@@ -40,13 +40,13 @@ ScanMaker = Callable[[Order], SimulatedScan]
 
 
 def simulate(order: Order, makers: Mapping[ScanMaker, float]) -> SimulatedScan:
-    """Exactly `order.count` neighbouring points of a scan, by one of the makers, drawn by their weights."""
+    """Exactly `order.points` neighbouring points of a scan, by one of the makers, drawn by their weights."""
     weights = np.array(list(makers.values()))
     make = list(makers)[order.rng.choice(len(makers), p=weights / weights.sum())]
-    while len((scan := make(order)).points) < order.count:
+    while len((scan := make(order)).points) < order.points:
         pass
     middle = np.median(scan.truth.points, axis=0)
-    return scan.take(rows_around((scan.truth.points - middle) * [1, 1, 0.4], np.zeros(3), order.count))
+    return scan.take(rows_around((scan.truth.points - middle) * [1, 1, 0.4], np.zeros(3), order.points))
 
 
 def town(order: Order) -> SimulatedScan:
@@ -81,7 +81,7 @@ def street(order: Order) -> SimulatedScan:
 def garden(order: Order) -> SimulatedScan:
     rng = order.rng
     scene = Scene(rng, order.reach, rng.choice([0, log_uniform(rng, 0.01, 0.25)]))
-    scene.add_structures(rng.choice([0, rng.integers(2, 9)]), log_uniform(rng, 10, 55), order.meshes)
+    scene.add_structures(int(rng.choice([0, int(rng.integers(2, 9))])), log_uniform(rng, 10, 55), order.meshes)
     scene.add_plants(log_uniform(rng, 2.5, 32), log_uniform(rng, 0.02, 1))
     if rng.random() < 0.3:
         scene.leaves.append(grass(rng, scene.terrain, 0.7 * order.reach))
@@ -136,10 +136,10 @@ def plate(order: Order) -> SimulatedScan:
 def orchard(order: Order) -> SimulatedScan:
     """Many small things, with the ground taken away or not."""
     rng = order.rng
-    truth = small_things(rng, int(1.2 * order.count))
+    truth = small_things(rng, int(1.2 * order.points))
     if rng.random() < 0.25:
         low, high = truth.points.min(0), truth.points.max(0)
-        ground = rng.uniform(low, high, (order.count, 3)) * [1, 1, 0] + UP * low
+        ground = rng.uniform(low, high, (order.points, 3)) * [1, 1, 0] + UP * low
         truth = Returns.joined([truth, Returns.placed(ground, Material.SOLID)])
     return measure(rng, truth, TERRESTRIAL, log_uniform(rng, 0.001, 0.08), is_white=True)
 

@@ -22,7 +22,7 @@ from pcfix.training.settings import Settings
 CUT_POINTS = 24_576  # in the patches taken from one sampling of a shape
 WINDOW, HEAD_START = 512, 16  # in cuts
 PAPER_COUNTS = (10_000, 30_000, 50_000)
-SIMULATED = {
+SIMULATED: dict[scans.ScanMaker, float] = {
     scans.wall: 0.36,
     scans.flat: 0.17,
     scans.town: 0.22,

@@ -1,7 +1,7 @@
 """Simulated scans in which every point's kind is known. Lengths are in point spacings."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -23,7 +23,7 @@ CROWDED_NOISE = 4.0  # beyond this the denoiser does better on a quarter of the 
 PLAIN_SHAPES = [indexed(block(np.ones(3))), indexed(ball())]
 UNSURE = -1  # a label that the loss ignores
 RARE = 4  # the weight of junk, and of the thin things that are easily taken for it
-PLACES = {
+PLACES: dict[scans.ScanMaker, float] = {
     scans.town: 0.29,
     scans.street: 0.15,
     scans.garden: 0.11,
@@ -131,4 +131,10 @@ def _measured(rng: Generator, truth: Returns, sigma: float) -> SimulatedScan:
     return SimulatedScan(truth.points + sigma * noise, truth, np.full(len(noise), sigma))
 
 
-MAKERS = {place: 0.63, lone_thing: 0.03, noisy_object: 0.24, thick_noise: 0.05, stacked_frames: 0.05}
+MAKERS: dict[Callable[..., tuple[SimulatedScan, Any]], float] = {
+    place: 0.63,
+    lone_thing: 0.03,
+    noisy_object: 0.24,
+    thick_noise: 0.05,
+    stacked_frames: 0.05,
+}
