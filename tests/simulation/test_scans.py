@@ -51,6 +51,6 @@ def test_only_what_stands_clear_of_the_surface_is_junk(make):
 
 
 def test_mixed_pixels_hang_between_a_board_and_its_wall():
-    scan = scan_of(scans.boards, seed=2, count=4000)
+    scan = scan_of(scans.boards, seed=0, count=4000)
     heights, is_junk = scan.truth.points[:, 2], scan.truth.materials == Material.JUNK
     assert is_junk.sum() > 10 and 0 < heights[is_junk].min() < heights[is_junk].max() < heights[~is_junk].max()
