@@ -4,11 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
+from scipy.spatial.transform import Rotation
 
+from pcfix.geometry.distinct import distinct
 from pcfix.simulation.details import waves
 from pcfix.simulation.returns import Material, Returns
 from pcfix.simulation.scanners import AERIAL, DEPTH_CAMERA, HAND_HELD, ROTATING, Scanner
-from pcfix.simulation.shapes import log_uniform, random_rotation, unit
+from pcfix.simulation.shapes import directions, log_uniform, turned, unit
 
 
 class SimulatedScan(NamedTuple):
@@ -37,13 +39,22 @@ def measure(rng: Generator, truth: Returns, scanner: Scanner, level: float, is_w
     sideways = rng.choice([0, rng.uniform(0, 0.4), 1], p=[0.55, 0.3, 0.15]) * (scanner is not DEPTH_CAMERA)
     across = rng.normal(0, sideways, rays.shape)
     points = truth.points + levels[:, None] * (across + rays * (errors - (across * rays).sum(1))[:, None])
-    grid = level * rng.uniform(0.2, 2.5) * (scanner is not DEPTH_CAMERA and rng.random() < 0.15)
-    if grid:  # the file's own rounding
-        axes = random_rotation(rng) if rng.random() < 0.5 else np.eye(3)
-        points = np.round(points @ axes / grid + 0.3) * grid @ axes.T - 0.3 * grid * axes.sum(1)
     facing = np.where(truth.materials == Material.SOLID, (rays * truth.normals).sum(1) ** 2, 1)
-    variance = levels**2 * (facing * np.mean(errors**2) + (1 - facing) * sideways**2) + grid**2 / 12
-    return SimulatedScan(points, truth, np.sqrt(variance))
+    scan = SimulatedScan(points, truth, levels * np.sqrt(facing * np.mean(errors**2) + (1 - facing) * sideways**2))
+    return rounded(rng, scan, level * rng.uniform(0.2, 2.5)) if not is_white and rng.random() < 0.15 else scan
+
+
+def rounded(rng: Generator, scan: SimulatedScan, step: float) -> SimulatedScan:
+    """As a file stores it. Floors and walls mostly lie close to the axes, and then come out as terraces."""
+    tilt = log_uniform(rng, 0.003, 1.5) * directions(rng, 1)[0]
+    axes, origin = Rotation.from_rotvec(tilt).as_matrix() @ turned(np.eye(3), rng.uniform(0, 7)), rng.random(3)
+    points = (np.round(scan.points @ axes / step + origin) - origin) * step @ axes.T
+    points -= (points - scan.points).mean(0)  # no denoiser can know of a shift of the whole
+    errors = ((points - scan.truth.points) * scan.truth.normals).sum(1)
+    noise = np.hypot(scan.noise, step / 12**0.5)
+    return SimulatedScan(points, scan.truth, noise * np.sqrt(np.mean(errors**2) / np.mean(noise**2))).take(
+        distinct(points)[0]
+    )
 
 
 def _white(rng: Generator, truth: Returns) -> np.ndarray:

@@ -24,6 +24,7 @@ class Pattern(NamedTuple):
     jitter: float  # in steps along a line
     staggered: bool  # whether each line starts at a place of its own
     zigzag: bool
+    bunching: float  # from 0 to 1: how far thinning by voxels has drawn the points into bunches
 
     def spots(self, rng: Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each spot's place across the lines, its place along them, and the number of its line."""
@@ -32,6 +33,7 @@ class Pattern(NamedTuple):
         u = (lines + rng.random()) * self.apart - self.reach
         u = u + self.zigzag * (-1) ** lines * (v / self.reach * rng.uniform(0, 0.3) + rng.uniform(0, 0.3)) * self.apart
         u, v = rng.normal([u, v], self.jitter * self.along)
+        u, v = (w + self.bunching * (2 * np.round(w / 2) - w) for w in (u, v))
         inside = np.hypot(u, v) < self.reach
         return u[inside], v[inside], lines[inside]
 
@@ -51,7 +53,8 @@ class Scanner(NamedTuple):
         ratio, is_parallel = log_uniform(rng, *self.line_ratio), self.moving and rng.random() < 0.65
         staggered, zigzag = self.moving and rng.random() < 0.6, self is AERIAL and rng.random() < 0.3
         jitter = log_uniform(rng, *self.jitter)
-        pattern = Pattern(reach, (passes * ratio) ** 0.5, (passes / ratio) ** 0.5, jitter, staggered, zigzag)
+        bunching = rng.uniform(0.2, 0.7) * (self is HAND_HELD and passes == 1 and rng.random() < 0.5)
+        pattern = Pattern(reach, (passes * ratio) ** 0.5, (passes / ratio) ** 0.5, jitter, staggered, zigzag, bunching)
         heading, sweeps, wander = directions(rng, 1)[0], [], rng.choice([0, 0.01]) if is_parallel else 1
         for number in range(passes):
             eye = unit(view + (number > 0) * wander * (0.12 if self is AERIAL else 0.4) * directions(rng, 1)[0])

@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from pcfix.simulation.details import poles, relief, small_things, waves, wires
 from pcfix.simulation.forests import sparse_forest
 from pcfix.simulation.junk import mixed_pixels, with_junk
-from pcfix.simulation.noise import SimulatedScan, measure
+from pcfix.simulation.noise import SimulatedScan, measure, rounded
 from pcfix.simulation.plants import grass
 from pcfix.simulation.returns import Material, Returns
 from pcfix.simulation.sampled_meshes import rows_around
@@ -111,9 +111,19 @@ def boards(order: Order) -> SimulatedScan:
 
 def flat(order: Order) -> SimulatedScan:
     """A bare floor or road, where all that shows is the scanner's error."""
-    scanner = order.scanner(ON_THE_GROUND)
+    scanner = order.scanner({MOBILE: 0.35, TERRESTRIAL: 0.05, ROTATING: 0.12, DEPTH_CAMERA: 0.38, HAND_HELD: 0.1})
     truth, spacing = _panel(order, scanner, 60 if scanner is DEPTH_CAMERA else 45)
-    return measure(order.rng, truth, scanner, spacing * log_uniform(order.rng, 0.05, 1))
+    noise = spacing * (log_uniform(order.rng, 0.03, 0.4) if scanner is MOBILE else log_uniform(order.rng, 0.08, 1))
+    return measure(order.rng, truth, scanner, noise)
+
+
+def terraces(order: Order) -> SimulatedScan:
+    """A floor or a room in a file that rounds more coarsely than the scanner errs."""
+    rng, scanner = order.rng, order.scanner({HAND_HELD: 0.7, TERRESTRIAL: 0.15, MOBILE: 0.15})
+    scene, step = Scene(rng, order.reach, rng.choice([0, log_uniform(rng, 0.003, 0.05)])), log_uniform(rng, 0.12, 0.9)
+    scene.add_structures(int(rng.choice([0, 0, 3])), order.reach / 2)
+    truth = scene.scan(scanner.sweeps(rng, 1.1 * order.reach, view_from(rng, 0, 40)))
+    return rounded(rng, measure(rng, truth, scanner, step * log_uniform(rng, 0.06, 0.6)), step)
 
 
 def wall(order: Order) -> SimulatedScan:

@@ -17,7 +17,9 @@ def scan_of(maker, seed=0, count=1500):
     return scans.simulate(scans.Order(np.random.default_rng(seed), count), {maker: 1})
 
 
-@pytest.mark.parametrize("maker", [*MAKERS, scans.orchard, foliage.grove, foliage.thicket, foliage.sprays])
+@pytest.mark.parametrize(
+    "maker", [*MAKERS, scans.terraces, scans.orchard, foliage.grove, foliage.thicket, foliage.sprays]
+)
 def test_a_scan_repeats_and_has_the_noise_that_it_reports(maker):
     scan = scan_of(maker)
     assert scan.points.shape == (1500, 3) and np.array_equal(scan.points, scan_of(maker).points)

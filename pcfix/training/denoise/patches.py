@@ -23,12 +23,13 @@ CUT_POINTS = 24_576  # in the patches taken from one sampling of a shape
 WINDOW, HEAD_START = 512, 16  # in cuts
 PAPER_COUNTS = (10_000, 30_000, 50_000)
 SIMULATED: dict[scans.ScanMaker, float] = {
-    scans.wall: 0.36,
-    scans.flat: 0.17,
-    scans.town: 0.22,
-    scans.street: 0.11,
-    scans.plate: 0.06,
-    scans.orchard: 0.06,
+    scans.wall: 0.32,
+    scans.flat: 0.18,
+    scans.terraces: 0.11,
+    scans.town: 0.19,
+    scans.street: 0.08,
+    scans.plate: 0.05,
+    scans.orchard: 0.05,
     scans.forest: 0.02,
 }
 
