@@ -70,16 +70,16 @@ def seams(source: Path, target: Path, max_memory: str) -> str:
     """The RMS error of points with another block's point within BORDER spacings, and that of all others."""
     from scipy.spatial import KDTree
 
-    from pcfix.formats.chunks import open_chunks
+    from pcfix import read_chunks
     from pcfix.streaming.budget import budget_for
     from pcfix.streaming.density import sample_density
     from pcfix.streaming.partition import Partition
 
     budget = budget_for(max_memory, is_local=True)
-    density = sample_density(chunks := open_chunks(source, budget.chunk_bytes), budget.largest_sample)
+    density = sample_density(chunks := read_chunks(source, chunk_bytes=budget.chunk_bytes), budget.largest_sample)
     partition = Partition(density.sample.points, density.weights, budget.block_points, budget.most_points)
     halos, total, count = [], 0.0, 0
-    for before, after in zip(chunks, open_chunks(target, budget.chunk_bytes), strict=True):
+    for before, after in zip(chunks, read_chunks(target, chunk_bytes=budget.chunk_bytes), strict=True):
         errors, owners, views = distance(after.points) ** 2, np.zeros(len(before)), np.zeros(len(before))
         for block, members in partition.members(before.points):
             owners[members.rows[members.core]] = block

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from pcfix.completion import Completer, complete
     from pcfix.denoising import Denoiser, denoise
     from pcfix.evaluation import evaluate
-    from pcfix.formats import read, write
+    from pcfix.formats import read, read_chunks, write
     from pcfix.upsampling import Upsampler, upsample
 
 __version__ = "0.2.0"
@@ -26,6 +26,7 @@ __all__ = [
     "denoise",
     "evaluate",
     "read",
+    "read_chunks",
     "upsample",
     "write",
 ]
@@ -39,6 +40,7 @@ _HOMES = {
     "denoise": "denoising",
     "evaluate": "evaluation",
     "read": "formats",
+    "read_chunks": "formats",
     "upsample": "upsampling",
     "write": "formats",
 }

@@ -11,6 +11,8 @@ from pcfix.errors import FileError, PcfixError
 
 @dataclass(frozen=True)
 class Product:
+    """What a job made of one cloud."""
+
     cloud: Cloud
     facts: dict[str, Any]  # for the summary and the JSON report
     notes: Sequence[str] = ()  # what the user should hear even when quiet
@@ -26,12 +28,15 @@ class Job(Protocol):
 
 @dataclass
 class Outcome:
+    """What became of one file."""
+
     task: Task
     status: Literal["done", "skipped", "failed"]
     facts: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     error: str | None = None
     seconds: float = 0  # reading, computing and writing; clouds that shared a batch split its time by their sizes
+    input_notes: list[str] = field(default_factory=list)  # how the input was read; `notes` are about the output
 
 
 def failure(task: Task, error: Exception) -> Outcome:

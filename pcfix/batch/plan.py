@@ -2,19 +2,24 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from pcfix.atomic import check_owner_can_stay
+from pcfix.batch.sidecars import sidecar_kind
 from pcfix.errors import FileError, UsageError
 from pcfix.folders import identity, walk
 from pcfix.formats import READABLE, WRITABLE, check_writable
+from pcfix.formats.registry import COPC, NO_COPC, is_named_copc
 
 STREAM = Path("-")
-FALLBACK_FORMAT = ".ply"  # for inputs in a format that can only be read
+FALLBACK_FORMAT = ".ply"  # for inputs in a format that cannot hold the result
 
 
 @dataclass(frozen=True)
 class Task:
+    """One input and the output that it becomes."""
+
     source: Path
     target: Path
     format: str | None = None  # of a stream, or of a target whose extension does not tell
@@ -29,14 +34,22 @@ class Task:
 
 @dataclass
 class Plan:
+    """What a run will do, and what it will leave alone."""
+
     tasks: list[Task] = field(default_factory=list)
     skipped: list[Task] = field(default_factory=list)  # their outputs exist
-    failures: list[FileError] = field(default_factory=list)  # folders that cannot be listed, or hold no cloud
+    failures: list[FileError] = field(default_factory=list)  # folders without clouds, and files that must not be done
     ignored: list[Path] = field(default_factory=list)  # other files in the folders
+    sidecars: dict[Path, str] = field(
+        default_factory=dict
+    )  # tables in the folders that are no clouds, and what they are
+    notes: dict[Task, str] = field(default_factory=dict)  # on outputs whose names are not the expected ones
 
 
 @dataclass(frozen=True)
 class Request:
+    """The options about files that a command was given."""
+
     inputs: Sequence[Path]
     output: str | None = None  # text, because a trailing slash means a folder
     format: str | None = None
@@ -44,21 +57,26 @@ class Request:
     skip_existing: bool = False
     report: Path | None = None
     columns: str | None = None
+    adds_points: bool = False  # so that a format which holds only faces will not do
 
 
 def make_plan(request: Request) -> Plan:
     _check_options(request)
     plan = Plan()
     if request.output is not None and _names_one_file(request, request.output):
-        tasks = [_single_task(request.inputs[0], Path(request.output), request.format)]
+        tasks = [_single_task(request, Path(request.output))]
     else:
         folder = None if request.output is None else Path(request.output)
         tasks = list(dict.fromkeys(_mirrored_tasks(request, folder, plan)))
-    tasks = [replace(task, columns=request.columns) for task in tasks]
     _check_names(tasks, request)
     for task in tasks:
         done = request.skip_existing and task.target != STREAM and os.path.isfile(task.target)
-        (plan.skipped if done else plan.tasks).append(task)
+        try:
+            if not done:
+                _check_safe(task, request)
+            (plan.skipped if done else plan.tasks).append(task)
+        except FileError as error:
+            plan.failures.append(error)
     return plan
 
 
@@ -85,26 +103,31 @@ def _names_one_file(request: Request, output: str) -> bool:
     return one_input and (plainly_a_file or bool(path.suffix))
 
 
-def _single_task(source: Path, target: Path, format: str | None) -> Task:
-    told_by_name = target.suffix.lower() in WRITABLE
+def _single_task(request: Request, target: Path) -> Task:
+    source, format, told_by_name = request.inputs[0], request.format, target.suffix.lower() in WRITABLE
     extension = check_writable(target, None if told_by_name else format)
     if format and source != STREAM and extension != check_writable("--format", format):
         raise UsageError(f"{target}: its extension contradicts --format {format}")
-    return Task(source, target, format)
+    return Task(source, target, format, request.columns)
 
 
 def _mirrored_tasks(request: Request, folder: Path | None, plan: Plan) -> Iterator[Task]:
     extension = request.format and check_writable("--format", request.format)
+    unfit = (READABLE - WRITABLE) | ({".stl"} if request.adds_points else set())
     for given in request.inputs:
         is_folder = os.path.isdir(given)
         for source in _clouds_in(given, folder, plan) if is_folder else [given]:
             if folder is None:
-                yield Task(source, source)
+                yield Task(source, source, columns=request.columns)
                 continue
             target = folder / (source.relative_to(given) if is_folder else source.name)
-            if extension or target.suffix.lower() in READABLE - WRITABLE:
+            if extension or target.suffix.lower() in unfit:
                 target = target.with_suffix(extension or FALLBACK_FORMAT)
-            yield Task(source, target)
+            if is_copc := is_named_copc(target):
+                target = target.with_name(target.name[: -len(COPC)] + target.suffix)
+            yield (task := Task(source, target, columns=request.columns))
+            if is_copc:
+                plan.notes[task] = f".copc is left out of the name: {NO_COPC}"
 
 
 def _clouds_in(folder: Path, output: Path | None, plan: Plan) -> list[Path]:
@@ -113,11 +136,36 @@ def _clouds_in(folder: Path, output: Path | None, plan: Plan) -> list[Path]:
     except FileError as error:
         plan.failures.append(error)
         return []
-    plan.ignored += [path for path in files if path.suffix.lower() not in READABLE]
-    clouds = [path for path in files if path.suffix.lower() in READABLE]
+    clouds = []
+    for path in files:
+        if path.suffix.lower() not in READABLE:
+            plan.ignored.append(path)
+        elif kind := sidecar_kind(path):
+            plan.sidecars[path] = kind
+        else:
+            clouds.append(path)
     if not clouds:
         plan.failures.append(FileError(folder, "holds no point clouds"))
     return clouds
+
+
+def _check_safe(task: Task, request: Request) -> None:
+    """Raises FileError if doing this one file would destroy something that nobody asked to have replaced."""
+    if request.in_place:
+        if is_named_copc(task.source):
+            raise FileError(task.source, f"cannot be done in place: {NO_COPC}; give -o instead")
+        if os.path.isfile(task.source):
+            check_owner_can_stay(task.source)
+        return
+    is_named_by_user = request.output is not None and Path(request.output) == task.target
+    if (
+        not is_named_by_user
+        and os.path.lexists(task.target)
+        and identity(task.target.parent) == identity(task.source.parent)
+    ):
+        raise FileError(
+            task.source, f"its output would replace {task.target} beside it; name that with -o if you mean to"
+        )
 
 
 def _check_names(tasks: list[Task], request: Request) -> None:

@@ -27,7 +27,7 @@ def write_report(path: Path, command: str, outcomes: Sequence[Outcome], **run_fa
                 "output": None if outcome.status == "failed" else str(outcome.task.target),
                 "status": outcome.status,
                 "error": outcome.error,
-                "notes": outcome.notes,
+                "notes": [*outcome.input_notes, *outcome.notes],
                 "seconds": round(outcome.seconds, 3),
                 **outcome.facts,
             }

@@ -26,7 +26,9 @@ class Item:
     product: Product | None = None
 
     def fail(self, error: Exception) -> None:
-        self.outcome = replace(failure(self.outcome.task, error), seconds=self.outcome.seconds)
+        self.outcome = replace(
+            failure(self.outcome.task, error), seconds=self.outcome.seconds, input_notes=self.outcome.input_notes
+        )
         self.cloud = self.product = None
 
 
@@ -77,7 +79,8 @@ def _read(task: Task) -> Item:
     try:
         if task.target != STREAM:
             check_target(task.target)
-        item.cloud = formats.read(task.source, task.format if task.source == STREAM else None, task.columns)
+        reader = formats.read_chunks(task.source, task.format if task.source == STREAM else None, task.columns, None)
+        (item.cloud,), item.outcome.input_notes = reader, reader.notes
         formats.check_writable(task.target, task.output_format())
     except Exception as error:
         item.fail(error)

@@ -12,6 +12,7 @@ import typer
 from pcfix import __version__
 from pcfix.cli.complete import complete
 from pcfix.cli.console import complain, show_log
+from pcfix.cli.convert import convert
 from pcfix.cli.denoise import denoise
 from pcfix.cli.eval import evaluate
 from pcfix.cli.info import info
@@ -30,6 +31,7 @@ app = typer.Typer(
 app.command()(denoise)
 app.command()(complete)
 app.command()(upsample)
+app.command()(convert)
 app.command("eval")(evaluate)
 app.command()(info)
 app.command()(models)
@@ -58,7 +60,9 @@ def root(
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwind as for Ctrl-C, so that no draft is left
+    for name in "SIGTERM", "SIGHUP":  # unwind as for Ctrl-C, so that no draft is left; but nohup must go on working
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
     show_log()
     try:
         app(prog_name="pcfix")

@@ -16,7 +16,8 @@ def complain(message: str) -> None:
 
 class _Speaker(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        say(("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
+        label = getattr(record, "label", "warning" if record.levelno >= logging.WARNING else None)
+        say(f"{label}: {record.getMessage()}" if label else record.getMessage())
 
 
 def show_log(quiet: bool = False) -> None:

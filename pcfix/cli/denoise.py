@@ -1,7 +1,6 @@
 """pcfix denoise"""
 
 from enum import StrEnum
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -10,6 +9,7 @@ from pcfix.cli import options
 
 if TYPE_CHECKING:
     from pcfix.batch.job import Job
+    from pcfix.streaming.job import Assembly
 
 
 class Outliers(StrEnum):
@@ -44,16 +44,8 @@ def denoise(
     ] = None,
     device: options.Device = "auto",
     threads: options.Threads = None,
-    max_memory: Annotated[
-        str | None,
-        typer.Option(metavar="SIZE", help="Stream files that need more. Default: 3GB.", rich_help_panel=options.LARGE),
-    ] = None,
-    scratch: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FOLDER", help="For streamed files' blocks. Default: the output's.", rich_help_panel=options.LARGE
-        ),
-    ] = None,
+    max_memory: options.MaxMemory = None,
+    scratch: options.Scratch = None,
     scheduler: options.Scheduler = None,
     gpus: options.Gpus = None,
 ) -> None:
@@ -78,11 +70,16 @@ def denoise(
         settings = Settings(fast, noise, max_move, model, surface_model, device)
         return DenoiseJob(settings, fate, diagnostics, budget.batch_points)
 
+    def make_assembly(points: int) -> "Assembly":
+        from pcfix.batch.denoise import DenoiseAssembly
+
+        return DenoiseAssembly(fate, diagnostics, points)
+
     def describe(facts: dict[str, Any]) -> list[str]:
         return summary_lines(facts, outliers)
 
     request = Request(inputs, output, format, in_place, skip_existing, report, columns)
-    streaming = Streaming(budget, scratch, fate, diagnostics)
+    streaming = Streaming(budget, scratch, make_assembly)
     process("denoise", request, make_job, describe, threads, quiet, Spread(scheduler, gpus, device), streaming)
 
 

@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from pcfix.atomic import check_target
 from pcfix.batch.executors.base import Executor, JobSpec
 from pcfix.batch.executors.local import LocalExecutor
 from pcfix.batch.job import Job, Outcome
+from pcfix.batch.las_scales import even_out, tile_sets
 from pcfix.batch.plan import STREAM, Plan, Request, Task, make_plan
 from pcfix.batch.report import write_report
 from pcfix.batch.routing import Routes, route
@@ -41,7 +42,7 @@ class Spread:
         if (self.gpus or self.scheduler) and (STREAM in request.inputs or request.output == "-"):
             raise UsageError("workers need files, so - cannot be combined with --scheduler or --gpus")
 
-    def workers(self, spec: JobSpec) -> AbstractContextManager[Executor]:
+    def executor(self, spec: JobSpec) -> AbstractContextManager[Executor]:
         if self.scheduler:
             from pcfix.batch.executors.dask import dask_executor
 
@@ -66,13 +67,11 @@ def process(
     """`describe` turns a file's facts into the lines of its summary. Without `streaming`, every file is done whole."""
     start = time.perf_counter()
     show_log(quiet)
+    limit_reader_threads(threads)
     spread.check(request)
-    plan = make_plan(request)
+    plan = make_plan(replace(request, adds_points=command in ("complete", "upsample")))
     if request.report:
         check_target(request.report)
-    if threads:
-        for variable in "POLARS_MAX_THREADS", "RAYON_NUM_THREADS":  # text tables and LAZ
-            os.environ[variable] = str(threads)
     outcomes, device = _settled_beforehand(plan, quiet), None
     try:
         routes = route(plan.tasks, streaming) if streaming else Routes(plan.tasks)
@@ -80,11 +79,15 @@ def process(
             outcomes.append(outcome)
             complain(str(outcome.error))
         if routes.tasks:
-            with spread.workers(JobSpec(make_job, threads)) as workers, progress_bar(command, quiet) as advance:
-                device = workers.device
-                for outcome in routes.run(workers, advance):
+            las_sets = tile_sets([*routes.tasks, *plan.skipped])
+            with spread.executor(JobSpec(make_job, threads)) as executor, progress_bar(command, quiet) as advance:
+                device = executor.device
+                for outcome in routes.run(executor, advance):
+                    if outcome.task in plan.notes and not outcome.error:
+                        outcome.notes.append(plan.notes[outcome.task])
                     outcomes.append(outcome)
                     _show(outcome, describe, device, quiet)
+            _even_out_scales(las_sets, outcomes)
     except KeyboardInterrupt:
         ended = {outcome.task for outcome in outcomes}
         raise InterruptError(next((task.source for task in plan.tasks if task not in ended), None)) from None
@@ -104,7 +107,24 @@ def process(
         raise typer.Exit(1)
 
 
+def limit_reader_threads(threads: int | None) -> None:
+    """For text tables and LAZ. It must come before their libraries are imported."""
+    if threads:
+        os.environ["POLARS_MAX_THREADS"] = os.environ["RAYON_NUM_THREADS"] = str(threads)
+
+
+def _even_out_scales(sets: list[list[Task]], outcomes: list[Outcome]) -> None:
+    ended = {outcome.task: outcome for outcome in outcomes}
+    for tiles in sets:
+        written, earlier = ([task for task in tiles if ended[task].status == status] for status in ("done", "skipped"))
+        for task, note in even_out(written, earlier):
+            ended[task].notes.append(note)
+            say(f"note: {task.target}: {note}")
+
+
 def _settled_beforehand(plan: Plan, quiet: bool) -> list[Outcome]:
+    for path, kind in plan.sidecars.items():
+        say(f"note: {path}: left alone, as it is {kind}" + "; name it as an input if it is a cloud" * path.is_file())
     if plan.ignored and not quiet:
         say(f"note: ignored {len(plan.ignored)} file(s) of unknown format, such as {plan.ignored[0]}")
     outcomes = [Outcome(task, "skipped") for task in plan.skipped]
@@ -115,6 +135,8 @@ def _settled_beforehand(plan: Plan, quiet: bool) -> list[Outcome]:
 
 
 def _show(outcome: Outcome, describe: Describe, device: str, quiet: bool) -> None:
+    for note in outcome.input_notes:
+        say(f"note: {outcome.task.source}: {note}")
     if outcome.error:
         complain(outcome.error)
         return

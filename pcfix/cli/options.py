@@ -65,6 +65,13 @@ Device = Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda, cuda
 Threads = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="CPU threads. Default: all cores.", rich_help_panel=MACHINE)
 ]
+MaxMemory = Annotated[
+    str | None, typer.Option(metavar="SIZE", help="Stream files that need more. Default: 3GB.", rich_help_panel=LARGE)
+]
+Scratch = Annotated[
+    Path | None,
+    typer.Option(metavar="FOLDER", help="For streamed files' blocks. Default: the output's.", rich_help_panel=LARGE),
+]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Spread the work over a Dask cluster.", rich_help_panel=LARGE)
 ]

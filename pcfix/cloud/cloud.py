@@ -4,7 +4,7 @@ import dataclasses
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -23,6 +23,10 @@ class Source:
     description: str  # the format, for people
     extensions: tuple[str, ...] = ()  # those under which it is written back as it was
     rows: int = 0
+    is_whole: bool = True  # else it is one chunk of its file
+    first_row: int = 0  # of a chunk, in its file
+    is_repeat: bool = False  # the chunk has been written already, and now brings the rows that were added to it
+    sections: tuple[int, ...] = ()  # the file's rows that follow a line which counts rows, as in PTS
     extras: tuple[str, ...] = ()  # what other formats cannot hold
     notes: tuple[str, ...] = ()  # how the file was read, where that was not obvious
     aliases: Mapping[str, str] = dataclasses.field(default_factory=dict)  # unnamed columns that hold colours or normals
@@ -42,6 +46,8 @@ class Cloud:
     lineage: np.ndarray | None = None  # (N,) each row's row in the source, ~parent if added; None: the same rows
     single_precision: bool = False  # the coordinates came as float32
     correction: float | None = None  # the mean length of the moves made, which writing must not round away
+    moved: int = 0  # how many moves that is the mean of
+    furthest_moved: np.ndarray | None = None  # (3, 3) the point that moved most along each axis
     tolerance: float = math.inf  # the furthest that writing may round a point
 
     def __post_init__(self) -> None:
@@ -152,16 +158,16 @@ class Cloud:
         return MetricFrame((float(longitude), float(latitude)), self.crs.height_unit)
 
     def with_points(self, points: np.ndarray) -> "Cloud":
-        """The same rows at new positions."""
+        """The same rows at the new (N, 3) positions `points`."""
         points = as_points(points)
         if len(points) != len(self):
             raise UsageError(f"{len(points)} positions were given for {len(self)} points")
         if self.metric_frame() != MetricFrame():  # a trip through the frame must not count as a move
             points = np.where(np.isclose(points, self.points, rtol=1e-15, atol=0), self.points, points)
-        return replace(self, points=points, correction=self._correction_after(self.points, points))
+        return replace(self, points=points, **self._moves(self.points, points))
 
     def with_fields(self, **arrays: np.ndarray) -> "Cloud":
-        """Adds or replaces per-point fields."""
+        """Adds or replaces per-point fields: one array of N rows for each name."""
         return replace(self, fields={**self.fields, **arrays})
 
     def without_rows(self, mask: np.ndarray) -> "Cloud":
@@ -193,7 +199,7 @@ class Cloud:
             fields={name: np.concatenate([values, values[parents]]) for name, values in self.fields.items()},
             grid=None,
             lineage=np.concatenate([self._lineage(), ~self.source_rows()[parents]]),
-            correction=self._correction_after(self.points[parents], points),
+            **self._moves(self.points[parents], points),
         )
 
     def source_rows(self) -> np.ndarray:
@@ -216,13 +222,19 @@ class Cloud:
     def _lineage(self) -> np.ndarray:
         return np.arange(len(self)) if self.lineage is None else self.lineage
 
-    def _correction_after(self, old: np.ndarray, new: np.ndarray) -> float | None:
+    def _moves(self, old: np.ndarray, new: np.ndarray) -> dict[str, Any]:
+        """What the writers need to know of a move from `old` to `new`, to store it finely enough."""
         with np.errstate(all="ignore"):
-            squares = np.square(new - old) @ self.metric_frame().units() ** 2
-        squares = squares[np.isfinite(squares) & (squares > 0)]
-        if not len(squares):
-            return self.correction
-        return min(float(np.sqrt(squares).mean()), self.correction or np.inf)
+            steps = np.square(new - old)
+            squares = steps @ self.metric_frame().units() ** 2
+        if not (is_move := np.isfinite(squares) & (squares > 0)).any():
+            return {}
+        steps[~is_move] = 0
+        return {
+            "correction": min(float(np.sqrt(squares[is_move]).mean()), self.correction or np.inf),
+            "moved": int(np.count_nonzero(is_move)),
+            "furthest_moved": new[[along.argmax() for along in steps.T]],
+        }
 
 
 def _unit_length(dtype: np.dtype) -> int:

@@ -1,6 +1,6 @@
 """Coordinates with metres, or at least one unit, on all three axes, whatever the file's coordinate system."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -9,9 +9,15 @@ EQUATOR_RADIUS, ECCENTRICITY_SQUARED = 6378137.0, 6.69437999014e-3  # WGS 84
 
 @dataclass(frozen=True)
 class Crs:
+    """A coordinate reference system, as far as distances depend on it."""
+
     name: str
     in_degrees: bool = False
     height_unit: float = 1.0  # in horizontal units, or in metres where those are degrees
+    wkt: str | None = field(default=None, compare=False, repr=False)  # its full definition, where the file has one
+
+
+DEGREES = Crs("longitude and latitude", in_degrees=True)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """NumPy's NPY: a table whose first columns are x, y and z, an image of such rows, or a structured array."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from tokenize import TokenError
 
@@ -9,7 +10,9 @@ from numpy.lib import format as npy
 
 from pcfix.cloud import Cloud, Source
 from pcfix.cloud.fields import AXES, holds, unnamed
-from pcfix.formats.records import cloud_of, typed_columns
+from pcfix.formats.coherence import aliases_of
+from pcfix.formats.records import RecordType, cloud_of
+from pcfix.formats.schema import Schema
 from pcfix.formats.streams import FormatError, Input, Output
 
 MOST_COLUMNS = 1000
@@ -23,7 +26,7 @@ class NpySource(Source):
     is_transposed: bool
 
 
-def read(file: Input) -> Cloud:
+def read(file: Input) -> Iterator[Cloud]:
     try:
         version = npy.read_magic(file.stream)
         shape, by_columns, dtype = (npy.read_array_header_1_0 if version[0] == 1 else npy.read_array_header_2_0)(
@@ -34,6 +37,7 @@ def read(file: Input) -> Cloud:
     if dtype.hasobject or not (dtype.names or dtype.kind in "iuf") or min(shape, default=0) < 0 or not dtype.itemsize:
         raise FormatError(f"holds {dtype.name} items, not numbers (pickled objects are never loaded)")
     array = file.records(dtype, math.prod(shape), "values").reshape(shape, order="F" if by_columns else "C")
+    file.check_ends(dtype.itemsize, array.size, "values")
     is_transposed = not dtype.names and len(shape) == 2 and shape[0] == 3 and shape[1] > 16
     if dtype.names:
         columns = {name: array.reshape(-1)[name] for name in dtype.names}
@@ -49,17 +53,19 @@ def read(file: Input) -> Cloud:
         description="NPY",
         extensions=(".npy",),
         rows=len(cloud),
+        aliases={} if dtype.names else aliases_of(cloud.fields),
         types=types,
         shape=shape,
         is_structured=bool(dtype.names),
         is_transposed=is_transposed,
     )
-    return replace(cloud, grid=(shape[0], shape[1]) if len(shape) == 2 and min(shape) > 1 else None, source=source)
+    yield replace(cloud, grid=(shape[0], shape[1]) if len(shape) == 2 and min(shape) > 1 else None, source=source)
 
 
-def write(file: Output, cloud: Cloud) -> None:
+def write(file: Output, schema: Schema, chunks: Iterator[Cloud]) -> None:
+    (cloud,) = chunks
     source = cloud.source if isinstance(cloud.source, NpySource) else None
-    columns = typed_columns(file, cloud, source.types if source else {})
+    columns = RecordType.settle(file, schema, source.types if source else {}).columns(cloud)
     shape = source.shape if source and math.prod(source.shape) == len(cloud) else (len(cloud),)
     values, types = [column for column, _ in columns.values()], [dtype for _, dtype in columns.values()]
     if source and source.is_structured:

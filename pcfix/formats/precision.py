@@ -62,12 +62,13 @@ def rounded(values: np.ndarray, decimals: int) -> np.ndarray:
     return shorter
 
 
-def text_axes(cloud: Cloud) -> list[np.ndarray]:
-    """x, y and z for a new text file, whose numbers get the fewest digits that read back the same."""
-    if cloud.single_precision and survives(cloud, [FLOAT32] * 3) and near_origin(cloud):
+def text_axes(cloud: Cloud, whole: Cloud | None = None) -> list[np.ndarray]:
+    """x, y and z for a new text file, with the fewest digits that read back the same. A chunk goes by the `whole`."""
+    whole = cloud if whole is None else whole
+    if whole.single_precision and survives(whole, [FLOAT32] * 3) and near_origin(whole):
         return list(cloud.points.T.astype(np.float32))
-    if cloud.correction:
-        return [rounded(x, decimals) for x, decimals in zip(cloud.points.T, text_decimals(cloud), strict=True)]
+    if whole.correction:
+        return [rounded(x, decimals) for x, decimals in zip(cloud.points.T, text_decimals(whole), strict=True)]
     return [without_binary_noise(x) for x in cloud.points.T]
 
 

@@ -1,13 +1,15 @@
 """Between a cloud and a table of named columns with declared types, as PLY, PCD and NPY keep their points."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from pcfix.cloud import Cloud, points_from
-from pcfix.cloud.fields import AXES, Fields, find_field, holds, is_scalar, scalar_columns
+from pcfix.cloud.fields import AXES, find_field, holds, is_scalar, scalar_columns
 from pcfix.formats.precision import FLOAT32, axis_types, survives
+from pcfix.formats.schema import Schema
 from pcfix.formats.streams import FormatError, Output, native
 
 Typed = dict[str, tuple[np.ndarray, np.dtype]]  # name: values, and the type to store them as
@@ -36,36 +38,46 @@ def cloud_of(columns: Mapping[str, np.ndarray], declared: Mapping[str, np.dtype]
     return Cloud(cloud.points.astype(np.float32), fields) if survives(cloud, [FLOAT32] * 3) else cloud
 
 
-def typed_columns(file: Output, cloud: Cloud, declared: Mapping[str, np.dtype], as_text: bool = False) -> Typed:
-    """The `declared` columns that are still there, in their order and if possible their type, and then the new ones."""
-    axes = find_axes(declared) if declared else list(AXES)
-    types = [declared[axis] for axis in axes] if declared else None
-    if not (as_text and types and cloud.correction is None):
-        types = axis_types(file, cloud if file.overview is None else file.overview, types)
-    typed: Typed = {}
-    for axis, values, dtype in zip(axes, cloud.points.T, types, strict=True):
-        shorter = as_text and (cloud.single_precision or dtype.kind != "f")
-        typed[axis] = (
-            values.astype(dtype) if shorter and (dtype.kind == "f" or holds(dtype, values)) else values,
-            dtype,
-        )
-    new: Fields = {}
-    for name, values in cloud.fields.items():
-        if (
-            name in declared
-            and name not in axes
-            and (values.dtype == declared[name] or is_storable(values, declared[name]))
-        ):
-            typed[name] = (values.astype(declared[name], copy=False), declared[name])
-        else:
-            new[name] = values
-    for name, values in scalar_columns(new, typed, file.lost).items():
-        typed[name] = (values, values.dtype if values.itemsize < 8 or values.dtype.kind == "f" else narrowest(values))
-    return {name: typed[name] for name in [*declared, *typed] if name in typed}
+@dataclass(frozen=True)
+class RecordType:
+    """The columns of a file that is being written, and the type of each. It is settled once, for all chunks."""
+
+    types: dict[str, np.dtype]  # in the file's order
+    axes: list[str]
+    declared_fields: list[str]  # those that keep the type which the source declared
+    shortens_axes: bool  # in text, float32 coordinates are printed with the digits of a float32
+
+    @classmethod
+    def settle(cls, file: Output, schema: Schema, declared: Mapping[str, np.dtype], as_text: bool = False) -> Self:
+        """The `declared` columns that are still there, in their order and if possible their type, and then new ones."""
+        axes = find_axes(declared) if declared else list(AXES)
+        axis = [declared[name] for name in axes] if declared else None
+        if not (as_text and axis and schema.sample.correction is None):
+            axis = axis_types(file, schema.sample, axis)
+        kept = [
+            name
+            for name, span in schema.fields.items()
+            if name in declared and name not in axes and is_storable(span, declared[name])
+        ]
+        types = dict(zip(axes, axis, strict=True)) | {name: declared[name] for name in kept}
+        new = {name: span for name, span in schema.fields.items() if name not in kept}
+        for name, span in scalar_columns(new, types, file.lost).items():
+            types[name] = span.dtype if span.itemsize < 8 or span.dtype.kind == "f" else narrowest(span)
+        return cls({name: types[name] for name in [*declared, *types] if name in types}, axes, kept, as_text)
+
+    def columns(self, cloud: Cloud) -> Typed:
+        values = {name: cloud.fields[name].astype(self.types[name], copy=False) for name in self.declared_fields}
+        new = {name: column for name, column in cloud.fields.items() if name not in values}
+        for axis, column in zip(self.axes, cloud.points.T, strict=True):
+            dtype = self.types[axis]
+            is_exact = self.shortens_axes and (cloud.single_precision if dtype.kind == "f" else holds(dtype, column))
+            values[axis] = column.astype(dtype) if is_exact else column
+        values |= scalar_columns(new, values, [])
+        return {name: (values[name], dtype) for name, dtype in self.types.items()}
 
 
 def is_storable(values: np.ndarray, dtype: np.dtype) -> bool:
-    return values.dtype.kind in "biuf" and dtype.kind in "iuf" and holds(dtype, values)
+    return values.dtype == dtype or (values.dtype.kind in "biuf" and dtype.kind in "iuf" and holds(dtype, values))
 
 
 def narrowest(values: np.ndarray) -> np.dtype:

@@ -11,11 +11,11 @@ from typing import BinaryIO
 
 import numpy as np
 
-from pcfix.cloud import Cloud
+from pcfix.atomic import atomic_write
 from pcfix.errors import FileError, UsageError
 
 RECORDS_PER_WRITE = 1 << 15  # stays in the cache
-CHUNKS_DIFFER = "its fields need other types in some chunks than in others; raise --max-memory to do it whole"
+PADDING = b"\0 \t\r\n\x1a"
 
 
 class FormatError(Exception):
@@ -26,12 +26,20 @@ def cut_off(promised: object, what: str, held: object) -> FormatError:
     return FormatError(f"cut off: the header promises {promised} {what}, but the file holds {held}")
 
 
+def surplus(promised: int, what: str, found: str) -> FormatError:
+    """For a count that was not brought up to date. Reading only so many would lose the others."""
+    return FormatError(f"the header counts {promised} {what}, but the file holds {found}; correct the header's count")
+
+
 @dataclass
 class Input:
+    """An open file, as a format's reader gets it."""
+
     stream: BinaryIO  # seekable
     path: Path
     extension: str
     columns: tuple[str, ...] | None = None  # the user's names for the columns of a table
+    chunk_bytes: int | None = None  # None: the whole file is one chunk
 
     def remaining(self) -> int:
         here = self.stream.tell()
@@ -45,6 +53,15 @@ class Input:
         memory = np.empty(count * dtype.itemsize, np.uint8)
         self.stream.readinto(memory)  # type: ignore[attr-defined]
         return np.ndarray(count, dtype, memory)
+
+    def check_ends(self, record_size: int, count: int, what: str = "points", end: int | None = None) -> None:
+        """Refuses a record's worth of data, or more, between here and `end`. Padding is fine."""
+        size = self.remaining() if end is None else min(end - self.stream.tell(), self.remaining())
+        fill, blocks = b"", range(0, size if size >= record_size > 0 else 0, 1 << 20)
+        for block in (self.stream.read(min(1 << 20, size - start)) for start in blocks):
+            fill = fill or block[:1]
+            if block.strip(PADDING) and block.strip(fill):
+                raise surplus(count, what, f"room for {size // record_size} more")
 
     def skip(self, record_size: int, count: int, what: str) -> None:
         self.check_holds(record_size, count, what)
@@ -78,12 +95,13 @@ def is_standard_stream(path: str | os.PathLike[str]) -> bool:
 
 @dataclass
 class Output:
+    """An open file, as a format's writer gets it, with what the user should be told afterwards."""
+
     stream: BinaryIO
     path: Path
     extension: str
     lost: list[str] = field(default_factory=list)  # what the format cannot hold
     notes: list[str] = field(default_factory=list)
-    overview: Cloud | None = None  # when writing in chunks, what stands for the whole in choosing the precision
 
     def write_records(self, columns: Sequence[np.ndarray], types: Sequence[np.dtype]) -> None:
         record = np.dtype([("", dtype, column.shape[1:]) for column, dtype in zip(columns, types, strict=True)])
@@ -92,6 +110,22 @@ class Output:
             for name, column in zip(record.names or (), columns, strict=True):
                 block[name] = column[start : start + len(block)]
             self.stream.write(block.view(np.uint8).data)
+
+
+@contextmanager
+def open_output(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """A file that appears when the block ends without an error, or standard output for "-"."""
+    if not is_standard_stream(path):
+        with atomic_write(path) as stream:
+            yield stream
+        return
+    whole = io.BytesIO()  # a failure half way must not leave half a file in the pipe
+    try:
+        yield whole
+        sys.stdout.buffer.write(whole.getbuffer())
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        raise FileError(path, f"cannot write: {error.strerror or error}") from error
 
 
 def native(values: np.ndarray) -> np.ndarray:

@@ -17,12 +17,16 @@ def measured(points: np.ndarray) -> np.ndarray:
 
     False for NaN and infinity, for the (0, 0, 0) that a LiDAR repeats where it had no return, and at a no-data height.
     """
-    size = np.abs(points) @ np.ones(3)
-    at_origin = size == 0
-    is_measured = (size < LARGEST) & ~(at_origin & (np.count_nonzero(at_origin) > 1))
+    at_origin = np.abs(points) @ np.ones(3) == 0
+    is_measured = is_position(points) & ~(at_origin & (np.count_nonzero(at_origin) > 1))
     for height in no_data_heights(points if is_measured.all() else points[is_measured]):
         is_measured &= points[:, 2] != height
     return is_measured
+
+
+def is_position(points: np.ndarray) -> np.ndarray:
+    """What a row tells by itself: False for NaN, infinity and numbers too large to be coordinates."""
+    return np.abs(points) @ np.ones(3) < LARGEST
 
 
 def no_data_heights(points: np.ndarray) -> list[float]:

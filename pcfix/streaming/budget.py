@@ -1,15 +1,18 @@
 """How a bound on memory is shared between the networks and the points. The figures are measured, and rounded up."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from pcfix.errors import UsageError
+from pcfix.streaming.job import Assembly
 
 MB, GB = 10**6, 10**9
 USUAL, LEAST = 3 * GB, 700 * MB
 AT_REST = 520 * MB  # the libraries and the models
 PER_BATCH_POINT, PER_POINT = 2500, 400  # bytes
+AT_REST_COPYING, PER_COPIED_POINT = 200 * MB, 80
 PER_FILE_BYTE = 4  # the file's records, its fields, and both again while it is written
 MOST_BLOCK_POINTS, MOST_CHUNK_BYTES = 2_000_000, 8 * MB
 HALO_ROOM = 1.3
@@ -22,6 +25,7 @@ class Budget:
 
     bound: int = USUAL  # files that need more are streamed
     ceiling: int | None = None  # files that need more, and cannot be streamed, are refused
+    has_model: bool = True  # else the points are only copied
 
     @property
     def batch_points(self) -> int:
@@ -45,7 +49,9 @@ class Budget:
         return min(2 * self.most_points, MOST_CHUNK_BYTES)
 
     def needed(self, points: int, file_bytes: int) -> int:
-        """To denoise a file whole, at worst."""
+        """To do a file whole, at worst."""
+        if not self.has_model:
+            return AT_REST_COPYING + points * PER_COPIED_POINT + file_bytes * PER_FILE_BYTE
         batch = min(points, self.batch_points, USUAL // 3 // PER_BATCH_POINT)
         return AT_REST + batch * PER_BATCH_POINT + points * PER_POINT + file_bytes * PER_FILE_BYTE
 
@@ -64,11 +70,11 @@ class Streaming:
 
     budget: Budget
     scratch: Path | None = None
-    outliers: str = "keep"
-    diagnostics: bool = False
+    assembly: Callable[[int], Assembly] | None = None  # made for each file, from about how many points it has
 
 
 def budget_for(max_memory: str | None, is_local: bool) -> Budget:
+    """From the value of --max-memory or, where the work is done on this machine, from its memory."""
     if max_memory is not None:
         return Budget(bound := parse_size(max_memory), bound)
     if not is_local:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from formats.samples import FILES, OBJ, OFF, PTS, PTX, npy, saved, scattered
 
-from pcfix import FileError, UsageError, read, write
+from pcfix import Cloud, FileError, UsageError, read, write
 from pcfix.formats import READABLE, WRITABLE, check_writable
 from pcfix.formats.streams import Output
 
@@ -125,10 +125,13 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch, extension, fa
             self.stream.write(b"part")
             raise failure
 
-    monkeypatch.setattr("pcfix.formats.Output", lambda stream, *rest: Output(Failing(stream), *rest))
+    monkeypatch.setattr("pcfix.formats.writer.Output", lambda stream, *rest: Output(Failing(stream), *rest))
     path = saved(tmp_path, f"a{extension}", "old")
     with pytest.raises(FileError if isinstance(failure, OSError) else KeyboardInterrupt):
-        write(path, scattered())
+        write(
+            path,
+            Cloud(scattered(), dict.fromkeys(["red", "green", "blue", "nx", "ny", "nz"], np.ones(40)), [[0, 1, 2]]),
+        )
     assert [(entry, entry.read_text()) for entry in tmp_path.iterdir()] == [(path, "old")]
 
 

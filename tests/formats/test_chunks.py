@@ -10,9 +10,7 @@ from formats.samples import SURVEY_ORIGIN, element, las, mesh_ply, saved, scatte
 from plyfile import PlyData
 
 import pcfix
-from pcfix.formats.chunked import NotChunkableError
-from pcfix.formats.chunks import open_chunks, write_chunks
-from pcfix.formats.sizes import estimated_points
+from pcfix.formats.sizes import size_of
 
 POINTS = scattered(120) * 8
 
@@ -60,10 +58,10 @@ def changed(cloud, first_row, drops):
 
 def both_ways(source, extension, change):
     whole, streamed = (source.with_name(name + extension) for name in ("whole", "streamed"))
-    chunks = open_chunks(source, 60 if source.name == "mesh.ply" else 700)
+    chunks = pcfix.read_chunks(source, chunk_bytes=60 if source.name == "mesh.ply" else 700)
     starts = np.cumsum([0, *map(len, chunks)])
     assert len(starts) > 3
-    notes = write_chunks(streamed, chunks, lambda number, cloud: change(cloud, starts[number]))
+    notes = pcfix.write(streamed, map(change, chunks, starts))
     assert notes == pcfix.write(whole, change(pcfix.read(source), 0))
     return whole, streamed
 
@@ -91,7 +89,7 @@ def test_one_moved_point_refines_the_scale(tmp_path, monkeypatch):
         moved = cloud.points + 0.05 * (first_row + np.arange(len(cloud)) == 77)[:, None] * [0, 0, 1.01]
         return replace(cloud.with_points(moved), tolerance=0.0005)
 
-    monkeypatch.setattr("pcfix.formats.overview.SAMPLE_POINTS", 4)
+    monkeypatch.setattr("pcfix.formats.schema.SAMPLE_POINTS", 4)
     whole, streamed = both_ways(saved(tmp_path, "a.las", FILES["coarse.las"]), ".las", change)
     assert laspy.read(streamed).header.scales.tolist() == [0.01, 0.01, 0.0001]
     assert streamed.read_bytes() == whole.read_bytes()
@@ -114,21 +112,20 @@ def test_damage_is_told_as_for_a_whole_file(tmp_path, name, content):
     with pytest.raises(pcfix.PcfixError) as whole:
         pcfix.read(path)
     with pytest.raises(pcfix.PcfixError) as streamed:
-        list(open_chunks(path, 300))
+        list(pcfix.read_chunks(path, chunk_bytes=300))
     assert str(streamed.value) == str(whole.value)
 
 
 def test_a_file_that_changes_between_readings_is_refused(tmp_path):
-    chunks = open_chunks(saved(tmp_path, "a.xyz", FILES["plain.xyz"]), 300)
+    chunks = pcfix.read_chunks(saved(tmp_path, "a.xyz", FILES["plain.xyz"]), chunk_bytes=300)
     saved(tmp_path, "a.xyz", FILES["plain.xyz"] + "\n1 2 3 4\n")
     with pytest.raises(pcfix.PcfixError, match="changed"):
-        write_chunks(tmp_path / "b.xyz", chunks, lambda number, cloud: cloud)
+        pcfix.write(tmp_path / "b.xyz", chunks)
     assert not (tmp_path / "b.xyz").exists()
 
 
 @pytest.mark.parametrize("extension", [".pcd", ".npy", ".obj", ".off"])
-def test_other_formats_are_only_counted(tmp_path, extension):
+def test_other_formats_are_one_chunk(tmp_path, extension):
     pcfix.write(path := tmp_path / f"a{extension}", scattered(9000))
-    with pytest.raises(NotChunkableError):
-        open_chunks(path, 300)
-    assert estimated_points(path) == pytest.approx(9000, rel=0.05)
+    assert len(list(pcfix.read_chunks(path, chunk_bytes=300))) == 1 and size_of(path).why_whole
+    assert size_of(path).points == pytest.approx(9000, rel=0.05)

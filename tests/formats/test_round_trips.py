@@ -14,7 +14,7 @@ from pcfix import Cloud, read, write
 from pcfix.formats import WRITABLE
 
 REWRITABLE = [name for name in FILES if name[-4:] in WRITABLE]
-EXTENSIONS = sorted(WRITABLE)
+EXTENSIONS = sorted(WRITABLE - {".xyzn", ".xyzrgb", ".stl"})  # those that hold bare points
 
 
 def assert_same_but_for_points(found, expected):

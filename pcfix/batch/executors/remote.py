@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Any, Self
 
 from pcfix.batch.executors.base import Advance, Executor, Item, JobSpec, Result, Work
@@ -17,7 +16,7 @@ from pcfix.batch.job import Job, Outcome, failure
 from pcfix.batch.plan import Task
 from pcfix.batch.run import run
 from pcfix.errors import FileError
-from pcfix.formats.chunked import stamp
+from pcfix.formats.reader import stamp
 
 BUNDLE_BYTES, BUNDLES_A_WORKER = 8 << 20, 4  # small files travel together, and still reach every worker
 POLL_SECONDS = 0.02
@@ -102,26 +101,20 @@ class RemoteTask:
     @classmethod
     def of(cls, task: Task) -> Self:
         absolute = replace(task, source=task.source.absolute(), target=task.target.absolute())
-        return cls(absolute, task.size(), _stamp(task.source), _stamp(task.target))
+        return cls(absolute, task.size(), stamp(task.source), stamp(task.target))
 
     def is_written(self) -> bool:
-        if _stamp(self.task.target) == self.target_stamp:
+        if stamp(self.task.target) == self.target_stamp:
             with suppress(OSError), os.scandir(self.task.target.parent):
                 pass  # opening the folder makes NFS forget what it remembers of it
-        return _stamp(self.task.target) != self.target_stamp
+        return stamp(self.task.target) != self.target_stamp
 
     def objection(self) -> FileError | None:
         """On the worker. It also keeps a file from being done twice in place, after a worker's death."""
-        if (seen := _stamp(self.task.source)) == self.source_stamp:
+        if (seen := stamp(self.task.source)) == self.source_stamp:
             return None
         cause = "has changed since the run began" if seen else "is missing on a worker; it must be on shared storage"
         return FileError(self.task.source, f"the file {cause}")
-
-
-def _stamp(path: Path) -> tuple[int, int] | None:
-    with suppress(OSError):
-        return stamp(path)
-    return None
 
 
 def _bundles(remote_tasks: list[RemoteTask], most_bytes: int) -> list[tuple[RemoteTask, ...]]:

@@ -1,6 +1,7 @@
 """E57, through the optional pye57: every scan, placed by its pose."""
 
 import tempfile
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ NORMALS = ("nor:normalX", "nor:normalY", "nor:normalZ")
 POINTS_PER_READ = 1 << 20
 
 
-def read(file: Input) -> Cloud:
+def read(file: Input) -> Iterator[Cloud]:
     try:
         from pye57 import libe57
     except ImportError as error:
@@ -38,7 +39,7 @@ def read(file: Input) -> Cloud:
         try:
             image = libe57.ImageFile(str(path), "r")
             try:
-                return read_scans(libe57, image)
+                yield read_scans(libe57, image)
             finally:
                 image.close()
         except libe57.E57Exception as error:

@@ -6,6 +6,7 @@ import numpy as np
 
 from pcfix.cloud.crs import Crs
 from pcfix.formats.las.header import Header
+from pcfix.formats.text.encoding import decode, readable
 
 WKT, GEO_KEYS = ("LASF_Projection", 2112), ("LASF_Projection", 34735)
 MODEL, GEOGRAPHIC, PROJECTED, LINEAR_UNIT, VERTICAL_UNIT = 1024, 2048, 3072, 3076, 4099
@@ -14,7 +15,7 @@ USER_DEFINED = 32767
 
 
 def crs_of(header: Header) -> Crs | None:
-    wkt, keys = from_wkt(header.find(WKT) or b""), from_geo_keys(header.find(GEO_KEYS) or b"")
+    wkt, keys = from_wkt(decode(header.find(WKT) or b"")), from_geo_keys(header.find(GEO_KEYS) or b"")
     return (wkt or keys) if header.fields()["global_encoding"] & 16 else (keys or wkt)
 
 
@@ -30,9 +31,8 @@ def from_geo_keys(data: bytes) -> Crs | None:
     return Crs(name, in_degrees, height_unit(1.0 if in_degrees else across, up))
 
 
-def from_wkt(data: bytes) -> Crs | None:
+def from_wkt(text: str) -> Crs | None:
     """Reads WKT 1, ESRI's WKT and WKT 2 only as far as the name and the units."""
-    text = data.decode(errors="replace")
     name = re.match(r'\s*\w+\s*\[\s*"([^"]*)"', text)
     if name is None:
         return None
@@ -41,7 +41,7 @@ def from_wkt(data: bytes) -> Crs | None:
     is_projected = re.search(r"PROJCR?S\s*\[", horizontal)
     in_degrees = not is_projected and re.search(r"GEOGCR?S\s*\[|CS\s*\[\s*ellipsoidal", horizontal) is not None
     across = 1.0 if in_degrees else last_unit(horizontal) if is_projected else None
-    return Crs(name[1], in_degrees, height_unit(across, last_unit(vertical)))
+    return Crs(readable(name[1]), in_degrees, height_unit(across, last_unit(vertical)), text.split("\0")[0].strip())
 
 
 def last_unit(wkt: str) -> float | None:

@@ -9,26 +9,24 @@ from pcfix.formats.streams import FormatError, Output
 REACH = 2**31 - 1  # steps to either side of the offset
 
 
-def quantised(file: Output, cloud: Cloud, fields: np.ndarray, is_new: bool) -> list[np.ndarray]:
-    """X, Y and Z, with the scales, offsets and bounds set in the header's `fields`."""
+def choose_grid(file: Output, cloud: Cloud, fields: np.ndarray, is_new: bool) -> None:
+    """Sets the scales, offsets and bounds in the header's `fields`, so that they hold the cloud and its correction."""
     scales, offsets, old_scales = fields["scales"], fields["offsets"], fields["scales"].copy()
     correction, units = cloud.correction or np.inf, cloud.metric_frame().units()
     coarsest = min(correction / 3, cloud.tolerance, NEGLIGIBLE * spread(cloud) if is_new else np.inf) / units
-    columns, is_rounded_away = [], False
+    is_rounded_away = False
     for axis in range(3):
         values = np.ascontiguousarray(cloud.points[:, axis])
         scale, offset = grid_for(values, float(scales[axis]), float(offsets[axis]), coarsest[axis])
-        steps = np.rint((values - offset) / scale).astype(np.int32)
-        ends = np.array([steps.max(), steps.min()]) * scale + offset if len(steps) else np.zeros(2)
+        ends = np.array([values.max(), values.min()]) if len(values) else np.full(2, offset)
+        ends = np.rint((ends - offset) / scale) * scale + offset
         scales[axis], offsets[axis], fields["bounds"][axis] = scale, offset, np.sort(ends)[::-1]
         is_rounded_away |= abs(scale) * units[axis] > correction and not is_on_grid(values, scale, offset)
-        columns.append(steps)
     old, new = (" ".join(dict.fromkeys(f"{scale:g}" for scale in each)) for each in (old_scales, scales))
     if is_rounded_away or (not is_new and (abs(scales) > abs(old_scales)).any()):
         file.notes.append(f"the points span too much for a LAS scale finer than {new}; PLY would keep them exactly")
     elif not is_new and (scales != old_scales).any():
         file.notes.append(f"the LAS scale is refined to {new}, because {old} would round the correction away")
-    return columns
 
 
 def grid_for(values: np.ndarray, scale: float, offset: float, coarsest: float) -> tuple[float, float]:

@@ -1,6 +1,7 @@
 """Wavefront OBJ. The points are its `v` lines; a file is written back line for line."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from pcfix.cloud.fields import COLOURS, NORMALS, Fields, take
 from pcfix.cloud.lists import Lists
 from pcfix.formats.mesh.materials import copy_materials
 from pcfix.formats.precision import text_axes
+from pcfix.formats.schema import Schema
 from pcfix.formats.streams import FormatError, Input, Output
 from pcfix.formats.text.lines import Text, block, join, joined, numbers, ragged, spliced, split, uncommented
 from pcfix.formats.text.number_format import rewritten
@@ -30,7 +32,7 @@ class ObjSource(Source):
     element_lines: pl.Series  # f, l and p
 
 
-def read(file: Input) -> Cloud:
+def read(file: Input) -> Iterator[Cloud]:
     text = Text.of(file.stream.read())
     if b"\\" in text.data and re.search(rb"\\[\r\n]", text.data):  # a line goes on after a backslash
         text = replace(text, data=re.sub(rb"(?m)^([^#\n]*)\\\r?\n", rb"\1 ", text.data))
@@ -60,7 +62,7 @@ def read(file: Input) -> Cloud:
         normal_lines=normals["number"] if "nx" in fields else normals["number"].clear(),
         element_lines=elements["number"],
     )
-    return Cloud(points, fields, corners[(kinds == "f").to_numpy()], source=source)
+    yield Cloud(points, fields, corners[(kinds == "f").to_numpy()], source=source)
 
 
 def corners_of(elements: pl.DataFrame, vertex_lines: pl.Series) -> tuple[Lists, pl.Series, pl.Series]:
@@ -84,7 +86,8 @@ def normals_follow_points(corners: Lists, suffixes: pl.Series) -> bool:
     return (used == pl.Series(corners.values + 1)).all()
 
 
-def write(file: Output, cloud: Cloud) -> None:
+def write(file: Output, schema: Schema, chunks: Iterator[Cloud]) -> None:
+    (cloud,) = chunks
     source, fields = cloud.source, dict(cloud.fields)
     if not isinstance(source, ObjSource):
         write_new(file, cloud)

@@ -1,6 +1,7 @@
 """OFF and its variants with normals, colours and texture coordinates (NOFF, COFF, STOFF)."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from pcfix.cloud import Cloud, Source, points_from
 from pcfix.cloud.fields import COLOURS, NORMALS, is_scalar, take, unnamed
 from pcfix.cloud.lists import Lists, ranges
 from pcfix.formats.precision import text_axes
+from pcfix.formats.schema import Schema
 from pcfix.formats.streams import FormatError, Input, Output, cut_off, whole_number
 from pcfix.formats.text.lines import LINE, Text, block, columns_of, joined, numbers, ragged, spliced, tidy, uncommented
 from pcfix.formats.text.number_format import rewritten
@@ -24,7 +26,7 @@ class OffSource(Source):
     face_lines: pl.Series
 
 
-def read(file: Input) -> Cloud:
+def read(file: Input) -> Iterator[Cloud]:
     text = Text.of(file.stream.read())
     lines = uncommented(text.lines())
     # ModelNet runs the counts into the keyword's line, and the keyword is optional
@@ -59,7 +61,7 @@ def read(file: Input) -> Cloud:
         vertex_lines=vertices["number"],
         face_lines=faces["number"],
     )
-    return Cloud(points_from(columns[:3]), fields, polygons, source=source)
+    yield Cloud(points_from(columns[:3]), fields, polygons, source=source)
 
 
 def names_after_axes(keyword: str, width: int) -> list[str]:
@@ -83,7 +85,8 @@ def corners_of(rows: Lists, words: pl.Series, vertex_count: int) -> tuple[Lists,
     return Lists(counts, corners), places
 
 
-def write(file: Output, cloud: Cloud) -> None:
+def write(file: Output, schema: Schema, chunks: Iterator[Cloud]) -> None:
+    (cloud,) = chunks
     source = cloud.source
     if not isinstance(source, OffSource):
         write_new(file, cloud)

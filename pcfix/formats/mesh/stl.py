@@ -1,5 +1,7 @@
 """STL, binary or text. Each corner of each triangle is a point, as in the file."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from pcfix.cloud import Cloud, Source, points_from
@@ -8,7 +10,7 @@ from pcfix.formats.streams import FormatError, Input
 TRIANGLE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
 
 
-def read(file: Input) -> Cloud:
+def read(file: Input) -> Iterator[Cloud]:
     start = file.stream.read(512)
     # Binary files may begin with "solid" too, but their count of triangles has a zero byte.
     is_text = start.removeprefix(b"\xef\xbb\xbf").lstrip()[:5].lower() == b"solid" and b"\0" not in start
@@ -21,7 +23,7 @@ def read(file: Input) -> Cloud:
         file.stream.seek(84)
         points = file.records(TRIANGLE, int.from_bytes(start[80:84], "little"), "triangles")["corners"].reshape(-1, 3)
     source = Source(description=f"STL, {'ascii' if is_text else 'binary'}")
-    return Cloud(points, faces=np.arange(len(points)).reshape(-1, 3), source=source)
+    yield Cloud(points, faces=np.arange(len(points)).reshape(-1, 3), source=source)
 
 
 def read_text(file: Input) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 from pcfix.cloud.fields import unique_name
 from pcfix.formats.records import Typed
 from pcfix.formats.streams import FormatError, whole_number
+from pcfix.formats.text.encoding import decode, encode, readable
 
 TYPES = {(code[0].upper(), code[1]): np.dtype(code) for code in "f4 f8 i1 i2 i4 i8 u1 u2 u4 u8".split()}  # noqa: SIM905
 NO_POSE = (0, 0, 0, 1, 0, 0, 0)
@@ -30,7 +31,7 @@ def read_header(stream: BinaryIO) -> Header:
     while "DATA" not in entries:
         if not (raw := stream.readline(1 << 20)) or b"\0" in raw or len(lines) > 10_000:
             raise FormatError("not a PCD file, or cut off: the header has no DATA line")
-        lines.append(raw.decode("utf-8-sig", "replace").rstrip("\r\n"))
+        lines.append(decode(raw).removeprefix("\ufeff").rstrip("\r\n"))
         key, *values = lines[-1].split() or [""]
         entries[key.upper()] = values
     header = Header(lines, " ".join(entries["DATA"]).lower())
@@ -42,9 +43,11 @@ def read_header(stream: BinaryIO) -> Header:
     if not names or not len(names) == len(kinds) == len(sizes) == len(counts):
         raise FormatError("FIELDS, SIZE, TYPE and COUNT must each have one entry a field")
     for name, kind, size, count in zip(names, kinds, sizes, counts, strict=True):
-        if (kind.upper(), size) not in TYPES or not 0 < whole_number(count, f"the COUNT of {name}") <= 1 << 16:
+        if (kind.upper(), size) not in TYPES or whole_number(count, f"the COUNT of {name}") > 1 << 16:
             raise FormatError(f"field {name} has an unknown TYPE, SIZE or COUNT: {kind} {size} {count}")
-        name = unique_name(name, header.types)
+        if not int(count):  # PCL writes padding of no length
+            continue
+        name = unique_name(readable(name), header.types)
         header.types[name], header.counts[name] = TYPES[kind.upper(), size], int(count)
     sides = {key: whole_number(" ".join(entries[key]), key) for key in ("WIDTH", "HEIGHT", "POINTS") if key in entries}
     header.height, header.width = sides.get("HEIGHT", 1), sides.get("WIDTH", 0)
@@ -89,6 +92,11 @@ def write_header(stream: BinaryIO, header: Header, columns: Typed, grid: tuple[i
     new = {key: " ".join([key, *map(str, values)]) for key, values in entries.items()}  # type: ignore[call-overload]
     keys = ["".join(line.upper().replace("COLUMNS", "FIELDS").split()[:1]) for line in header.lines]
     if any(key not in keys for key in new):  # PCL wants them in order
-        write_header(stream, replace(header, lines=[*NEW_HEADER[:-1], header.lines[-1]]), columns, grid)
+        own = dict(zip(keys, header.lines, strict=True))
+        comments = [line for line in header.lines if line.startswith("#")] or NEW_HEADER[:1]
+        entries_in_order = [own.get("VIEWPOINT", line) if line.startswith("VIEWPOINT") else line for line in NEW_HEADER]
+        write_header(
+            stream, replace(header, lines=[*comments, *entries_in_order[1:-1], header.lines[-1]]), columns, grid
+        )
         return
-    stream.write("".join(new.get(key, line) + "\n" for key, line in zip(keys, header.lines, strict=True)).encode())
+    stream.write(encode("".join(new.get(key, line) + "\n" for key, line in zip(keys, header.lines, strict=True))))

@@ -7,6 +7,7 @@ from typing import BinaryIO, Literal
 import numpy as np
 
 from pcfix.formats.streams import FormatError, whole_number
+from pcfix.formats.text.encoding import decode, encode
 
 ByteOrder = Literal["=", "<", ">"]
 BYTE_ORDERS: dict[str, ByteOrder] = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
@@ -14,6 +15,7 @@ CLASSIC_TYPES = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "in
 CLASSIC_TYPES |= {"float": "f4", "double": "f8"}
 TYPES = {name: np.dtype(code) for name, code in CLASSIC_TYPES.items()}
 TYPES |= {dtype.name: dtype for dtype in [*TYPES.values(), np.dtype("i8"), np.dtype("u8")]}
+TYPES |= {"bool": np.dtype("u1")}  # not in the specification, but some writers use it for flags
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,11 @@ class Element:
     properties: list[Property] = field(default_factory=list)
     comments: list[str] = field(default_factory=list)
 
+    @property
+    def smallest_row(self) -> int:
+        """In bytes, with its lists empty."""
+        return sum(TYPES[property.count_type or property.type].itemsize for property in self.properties)
+
 
 @dataclass
 class Header:
@@ -41,6 +48,7 @@ class Header:
     elements: list[Element] = field(default_factory=list)
     comments: list[str] = field(default_factory=list)  # whole lines, obj_info among them
     line_count: int = 0
+    has_crlf: bool = False
 
 
 def read_header(stream: BinaryIO) -> Header:
@@ -49,10 +57,10 @@ def read_header(stream: BinaryIO) -> Header:
     if magic is None:
         raise FormatError("not a PLY file: its first line is not 'ply'")
     stream.seek(magic.end())
-    header = Header(encoding="", line_count=1)
+    header = Header(encoding="", line_count=1, has_crlf=magic[1].endswith(b"\r\n"))
     while raw := read_line(stream, magic[1][-1:]):
         header.line_count += 1
-        line = raw.decode(errors="surrogateescape").rstrip("\r\n\0")
+        line = decode(raw).rstrip("\r\n\0")
         where = f"line {header.line_count}"
         match line.split():
             case ["end_header"] if header.encoding:
@@ -93,7 +101,7 @@ def write_header(stream: BinaryIO, header: Header) -> None:
         for property in element.properties:
             kind = f"list {property.count_type} {property.type}" if property.count_type else property.type
             lines.append(f"property {kind} {property.name}")
-    stream.write("\n".join([*lines, "end_header\n"]).encode(errors="surrogateescape"))
+    stream.write(encode("\n".join([*lines, "end_header\n"])))
 
 
 def type_name(dtype: np.dtype) -> str:

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from typing import Protocol
 
 import numpy as np
 
@@ -15,11 +14,12 @@ INDEX_NAME = re.compile(
 )
 
 
-class Renumbering(Protocol):
-    """For each row of the source, its row now, or -1."""
-
-    def __len__(self) -> int: ...
-    def __getitem__(self, rows: np.ndarray, /) -> np.ndarray: ...
+def renumbered(rows: np.ndarray, dropped: np.ndarray) -> np.ndarray:
+    """What `rows` are called once the sorted rows `dropped` are gone; -1 for those themselves."""
+    if not len(dropped):
+        return rows.astype(np.int64)
+    earlier = np.searchsorted(dropped, rows)
+    return np.where(dropped.take(earlier, mode="clip") == rows, -1, rows.astype(np.int64) - earlier)
 
 
 def is_index(property: Property) -> bool:
@@ -42,18 +42,18 @@ def strip_triangles(strips: Lists) -> np.ndarray:
     return np.where(backwards, triangles[:, [1, 0, 2]], triangles)[(triangles >= 0).all(axis=1)]
 
 
-def mended(element: Element, columns: Columns, renumbering: Renumbering) -> tuple[Element, Columns]:
+def mended(element: Element, columns: Columns, vertices: int, gone: np.ndarray) -> tuple[Element, Columns]:
     """A face or edge goes when one of its vertices does; any other list only loses that entry."""
     columns, keep = list(columns), np.ones(element.count if columns else 0, bool)
     for index, (property, column) in enumerate(zip(element.properties, columns, strict=True)):
         if not is_index(property):
             continue
         if element.name.lower() == "tristrips" and isinstance(column, Lists):
-            columns[index] = mended_strips(column, renumbering)
+            columns[index] = mended_strips(column, gone)
             continue
         old = column if isinstance(column, Lists) else Lists.of(column[:, None])
-        known = (old.values >= 0) & (old.values < len(renumbering))
-        rows = renumbering[np.where(known, old.values, 0)]
+        known = (old.values >= 0) & (old.values < vertices)
+        rows = renumbered(old.values, gone)
         new, dropped = Lists(old.counts, np.where(known, rows, old.values.astype(np.int64))), known & (rows < 0)
         if isinstance(column, Lists) and element.name.lower() not in ("face", "edge"):
             columns[index] = new.where(~dropped)
@@ -65,13 +65,13 @@ def mended(element: Element, columns: Columns, renumbering: Renumbering) -> tupl
     return replace(element, count=int(keep.sum())), [column[keep] for column in columns]
 
 
-def mended_strips(strips: Lists, renumbering: Renumbering) -> Lists:
+def mended_strips(strips: Lists, gone: np.ndarray) -> Lists:
     """Each triangle that stays becomes a strip of its own."""
-    if (renumbering[np.arange(len(renumbering))] >= 0).all():
+    if not len(gone):
         return strips
     rows = []
     for row in range(len(strips)):
-        triangles = renumbering[strip_triangles(strips[np.array([row])])]
+        triangles = renumbered(strip_triangles(strips[np.array([row])]), gone)
         rows.append(np.insert(triangles[(triangles >= 0).all(axis=1)], 3, -1, axis=1).ravel())
     return Lists(np.array([len(row) for row in rows], int), np.concatenate([np.zeros(0, int), *rows]))
 

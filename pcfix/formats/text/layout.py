@@ -1,144 +1,202 @@
-"""Works out from the first lines of a text table where its rows start, how they are split and what the columns are."""
+"""Works out from a sample of a text table where its rows start, how they are split and what the columns are."""
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
 
 from pcfix.cloud.fields import COLOURS, NORMALS, meaning_of, unique_name, unnamed
-from pcfix.formats.columns import named_axes
+from pcfix.formats.coherence import Column, aliases_of, coordinate_start, degree_order
+from pcfix.formats.columns import DEGREES, LETTERS, UNIT, Axes, named_axes, plain_name
 from pcfix.formats.streams import FormatError
-from pcfix.formats.text.number_format import GROUP_MARKS, NumberFormat
-
-SEPARATORS = (";", "\t", "|", ",", " ")
-COMMENT = r'\s*"?(?:#|//|%)'
-SPREADSHEET_ERROR = r'\s*"?#(?:N/A|NV|[A-Z/0]+[!?]|#+)"?[,;\t] *"?[-+]?\d'  # starts a row, not a comment
-COUNT = r"\s*[0-9]+[\s,;]*"
-NUMBER = re.compile(r"[+-]?((\d+([.,]\d+|\.)?|[.,]\d+)(e[+-]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
-GROUPED = re.compile(rf"[+-]?\d{{1,3}}(([,{GROUP_MARKS}]\d{{3}})+\.|([.{GROUP_MARKS}]\d{{3}})+,)\d+")
-UNIT = r"\s*(\(.*?\)|\[.*?\])"
-LETTERS = [rf"(pos(ition)?|coord(inate)?|cartesian|point|p)?{axis}(coord(inate)?|pos|[cm]?m|ft)?" for axis in "xyz"]
-HEIGHT = "z|h|el|elev|elevation|height|höhe|rl|level|alt|altitude|depth"
-AXIS_NAMES = (  # in order of preference; the last kind is in degrees
-    LETTERS,
-    [*LETTERS[:2], HEIGHT],
-    [f"points{index}" for index in range(3)],
-    ["e|east|easting|rechtswert|ost", "n|north|northing|hochwert|nord", HEIGHT],
-    ["lon|long|lng|longitude", "lat|latitude", HEIGHT],
+from pcfix.formats.text.cells import (
+    COMMENT,
+    COUNT,
+    SEPARATORS,
+    TOTAL,
+    cells_of,
+    is_comment,
+    is_number,
+    number_format_of,
+    shape_of,
+    value_of,
 )
+from pcfix.formats.text.encoding import readable
+from pcfix.formats.text.number_format import NumberFormat
+from pcfix.formats.text.sample import Sample
+
 PLACEHOLDER = re.compile(r"(v|var|col|column|field|spalte)?[ _]?\d*", re.IGNORECASE)  # a name that says nothing
-PTS_COLUMNS = {4: ("intensity",), 6: COLOURS, 7: ("intensity", *COLOURS), 10: ("intensity", *COLOURS, *NORMALS)}
+CUSTOMARY_COLUMNS: dict[str, dict[int, tuple[str, ...]]] = {  # after x, y and z, by extension and width
+    ".pts": {4: ("intensity",), 6: COLOURS, 7: ("intensity", *COLOURS), 10: ("intensity", *COLOURS, *NORMALS)},
+    ".xyzn": {6: NORMALS},
+    ".xyzrgb": {6: COLOURS},
+}
+ESRI_GRID = re.compile(r"(?is)\s*n(cols|rows)\s+\d+\s+n(cols|rows)\s+\d+")
 
 
 @dataclass(frozen=True)
 class Layout:
+    """How a table is laid out. Lines count from 1, and columns from 0."""
+
     number_format: NumberFormat
-    first_row: int  # line numbers count from 1
+    first_row: int
     header_line: int | None
     header_width: int
     count_line: int | None
     names: list[str]  # of all columns
     axes: tuple[int, ...]  # the columns of x, y and z
-    least: int  # the columns that every row must have
     in_degrees: bool
-    is_part: bool = False  # of a longer file, so a line that counts rows may count some that are not here
+    least: int  # the columns that every row must have
+    has_tails: bool  # rows usually go on after the columns, each for as long as it likes
+    totals: str | None  # a pattern for lines that sum up the rows
+    aliases: dict[str, str]
+    notes: tuple[str, ...]
+
+    @property
+    def tail(self) -> str:
+        """The name of the field that holds what follows the columns."""
+        return unique_name("tail", self.names)
 
 
-def find_layout(lines: list[str], extension: str, given: tuple[str, ...] | None = None) -> Layout:
-    content = {number: line for number, line in enumerate(lines, 1) if not is_comment(line)}
-    separator, width = usual_shape(content)
+class Shape(NamedTuple):
+    separator: str
+    width: int  # the usual number of cells; the least if rows are uneven
+    widths: int  # how many different ones are usual
+
+
+class Header(NamedTuple):
+    line: int | None
+    names: list[str]
+    axes: Axes | None
+
+
+def find_layout(sample: Sample, extension: str, given: tuple[str, ...] | None = None) -> Layout:
+    """`given` are the user's names for the columns, which settle where x, y and z are."""
+    if ESRI_GRID.match("\n".join(sample.head[:5])):
+        raise FormatError("an ESRI grid, which is a raster; gdal_translate -of XYZ turns it into points")
+    totals = TOTAL if re.match(TOTAL, sample.last) else None
+    lines = [*sample.head, *sample.further]
+    content = {
+        n: line for n, line in enumerate(lines, 1) if not is_comment(line) and not (totals and re.match(totals, line))
+    }
+    head = {number: line for number, line in content.items() if number <= len(sample.head)}
+    separator, width, widths = shape = usual_shape(head, content, sample.last)
     cells = {number: cells_of(line, separator) for number, line in content.items()}
-    starts = [
-        number
-        for number in cells
-        if is_row(cells[number], width) or is_damaged_row(content[number], cells[number], width)
-    ]
+    starts = [n for n in cells if is_row(cells[n], shape) or is_damaged_row(content[n], cells[n], width)]
     is_pandas = separator != " " and is_pandas_header([cells[number] for number in starts])
     first_row = starts[1] if is_pandas else starts[0]
-    rows = [row for number, row in cells.items() if number >= first_row and len(row) >= width]
-    columns = list(zip(*rows, strict=False))[:width]
-    numeric = [2 * sum(map(is_number, column)) >= max(sum(map(bool, column)), 1) for column in columns]
-    is_numbered = starts_with_point_number(columns)
+    rows = [
+        row for number, row in cells.items() if number >= first_row and len(row) >= width and any(map(is_number, row))
+    ]
+    texts = list(zip(*rows, strict=False))[:width]
+    columns = [column_of(cells) for cells in texts]
 
-    if given and (found := named_axes(given)):
-        if len(given) > width:
-            raise FormatError(f"--columns names {len(given)} columns, but its rows have {width}")
-        header_line, names, (axes, in_degrees) = None, list(given), found
-    else:
-        header_line, names, axes, in_degrees = find_header(lines[: starts[0] - 1], separator, width, is_numbered)
-    if is_pandas and not axes:
-        header_line, names = starts[0], ["" if name.isdigit() else name for name in cells[starts[0]]]
-    header_width = len(names)
-    if not axes:
-        start = next((i for i in range(is_numbered, width - 2) if all(numeric[i : i + 3])), 0)
-        if any(re.search(r"\d[.,]\d", cell) for cell in columns[0]):
-            start = 0  # no label, but a coordinate; if it is no number it must be refused
-        axes = (start, start + 1, start + 2)
-        names = [*"xyz", *PTS_COLUMNS.get(width, ())] if extension == ".pts" and not start else names
-    # A description at the end of a row is often left out.
-    widest = max([width, *[len(row) for row in rows if not any(map(is_number, row[width:]))]])
-    names += [""] * (widest - len(names))
+    header = find_header(
+        lines[: starts[0] - 1], shape, is_numbered=is_counter(columns[0], texts[0]), must_name_axes=not given
+    )
+    if is_pandas and not header.axes:
+        header = Header(starts[0], ["" if name.isdigit() else name for name in cells[starts[0]]], None)
+    names, axes, notes = list(given or header.names), named_axes(given) if given else header.axes, []
+    if widths > 2 and not given:  # the name of a list, such as TRACK[], is that of the tail
+        names = names[: next((index for index, name in enumerate(names) if "[]" in name), len(names))]
+    extra = [row[width:] for row in rows]
+    has_tails = widths > 2 and any(is_number(cell) for cells in extra for cell in cells)
+    widest = max([width, *[width + len(cells) for cells in extra if widths > 1 or not any(map(is_number, cells))]])
+    if given and len(given) > widest:
+        raise FormatError(f"--columns names {len(given)} columns, but its rows have {widest}")
+    if axes is None:
+        # A first cell that is no number, among coordinates, is damage and must be refused. It is no label.
+        is_damaged = not columns[0] and any(value_of(cell)[1] for cell in texts[0])
+        start, is_obvious = (0, True) if is_damaged else coordinate_start(columns)
+        axes = Axes((start, start + 1, start + 2))
+        notes += [] if is_obvious else [f"x, y and z were taken from columns {start + 1} to {start + 3}"]
+        if not start and extension in CUSTOMARY_COLUMNS and not header.line:
+            names = [*"xyz", *CUSTOMARY_COLUMNS[extension].get(widest, ())]
+    triple = [column for axis in axes.columns if axis < width and (column := columns[axis])]
+    says_unit = any(re.search(r"[(\[_ ]([cm]?m|ft)\b", name) for name in names)
+    if not (given or axes.in_degrees or says_unit) and len(triple) == 3 and (order := degree_order(triple)):
+        axes = Axes((axes.columns[order[0]], axes.columns[order[1]], axes.columns[2]), in_degrees=True)
+        notes = [
+            "longitude, latitude and height were taken from columns {}, {} and {}".format(*np.add(axes.columns, 1))
+        ]
+    names += [""] * ((0 if has_tails and len(names) > 3 else width if has_tails else widest) - len(names))
+    names += [""] * (max(axes.columns) + 1 - len(names))
+    nameless = {
+        unnamed(index): column.values if column else np.array(texts[index])
+        for index, column in enumerate(columns[: len(names)])
+        if index > max(axes.columns) and not names[index]
+    }
     for index, name in enumerate(names):
         names[index] = unique_name(name or unnamed(index), names[:index])
-    least = 1 + max([*axes, *[index for index, column in enumerate(columns) if numeric[index] and all(column)]])
-    counts = [number for number in cells if number < first_row and re.fullmatch(COUNT, content[number])]
-    count_line, number_format = max(counts, default=None), spelling_of(rows, axes, separator)
-    return Layout(number_format, first_row, header_line, header_width, count_line, names, axes, least, in_degrees)
+    full = [index for index, column in enumerate(columns) if column and all(texts[index]) and widths == 1]
+    return Layout(
+        number_format=number_format_of(rows, axes.columns, separator),
+        first_row=first_row,
+        header_line=header.line,
+        header_width=len(header.names),
+        count_line=max((n for n in cells if n < first_row and re.fullmatch(COUNT, content[n])), default=None),
+        names=names,
+        axes=axes.columns,
+        in_degrees=axes.in_degrees,
+        least=1 + max([*axes.columns, *full]),
+        has_tails=has_tails,
+        totals=totals,
+        aliases=aliases_of(nameless),
+        notes=(*[f"{note}; --columns says otherwise" for note in notes], *total_note(sample.last) * bool(totals)),
+    )
 
 
-def usual_shape(content: dict[int, str]) -> tuple[str, int]:
-    shapes = Counter(shape for line in reversed(content.values()) if (shape := shape_of(line)))
-    if shapes:
-        return shapes.most_common(1)[0][0]
-    for number, line in content.items():
-        if re.search(r"\d", line):
-            raise FormatError(f"no x, y and z: line {number} holds no three numbers: {line[:60]!r}")
-    raise FormatError("the file holds no points")
+def with_total(layout: Layout, line: str) -> Layout:
+    """For a last line that turned out to hold the sums of the columns."""
+    return replace(
+        layout, totals="^" + re.sub(r"([.+*?^$()\[\]{}|\\])", r"\\\1", line), notes=(*layout.notes, *total_note(line))
+    )
 
 
-def cells_of(line: str, separator: str) -> list[str]:
-    if separator == " ":
-        return [cell.strip('"') for cell in re.findall(r'"[^"]*"|\S+', line)]
-    cells = re.findall(cell_pattern(separator), line + separator)
-    return [cell.strip(' \t"') for cell in cells]
+def total_note(line: str) -> list[str]:
+    return [f"the line {readable(line)[:40]!r} sums up the rows, and is no point"]
 
 
-def cell_pattern(separator: str) -> str:
-    """One cell, which may be quoted, and the separator after it."""
-    blanks = "" if separator == " " else " *"
-    return rf'({blanks}"(?:[^"]|"")*"{blanks}|[^{separator}]*)[{separator}]'
+def usual_shape(head: dict[int, str], content: dict[int, str], last: str) -> Shape:
+    shapes = Counter(shape for line in reversed(head.values()) if (shape := shape_of(line)))
+    if not shapes:
+        for number, line in head.items():
+            if re.search(r"\d", line):
+                raise FormatError(f"no x, y and z: line {number} holds no three numbers: {readable(line)[:60]!r}")
+        raise FormatError("the file holds no points")
+    separator, width = shapes.most_common(1)[0][0]
+    rows = [cells_of(line, separator) for line in content.values() if line.strip() != last.strip()]  # it may be cut off
+    kinds = Counter(tuple(map(is_number, row[:3])) for row in rows if sum(map(is_number, row)) >= 3)
+    kind = next(iter(kinds.most_common(1)), [()])[0]  # titles with numbers in them start differently
+    widths = Counter(
+        len(row) for row in rows if sum(map(is_number, row)) >= 3 and tuple(map(is_number, row[:3])) == kind
+    )
+    odd = widths.total() - widths[width]
+    if odd < 2 or odd < widths.total() / 20:
+        return Shape(separator, width, 1)
+    return Shape(separator, min(widths), len(widths))
 
 
-def is_comment(line: str) -> bool:
-    return bool(re.match(COMMENT, line) and not re.match(SPREADSHEET_ERROR, line))
+def column_of(cells: tuple[str, ...]) -> Column | None:
+    """None for a column of text."""
+    if 2 * sum(map(is_number, cells)) < max(sum(map(bool, cells)), 1):
+        return None
+    values, decimals = np.array([value_of(cell) for cell in cells]).T
+    return Column(values, float(np.quantile(decimals, 0.75, method="higher")))
 
 
-def is_number(cell: str) -> bool:
-    return bool(NUMBER.fullmatch(cell) or GROUPED.fullmatch(cell))
+def is_counter(column: Column | None, cells: tuple[str, ...]) -> bool:
+    """Tables that are saved with their index leave it out of the header."""
+    return column is not None and all(map(str.isdigit, cells)) and len(set(cells)) == len(cells)
 
 
-def spelling_of(rows: list[list[str]], axes: tuple[int, ...], separator: str) -> NumberFormat:
-    coordinates = [row[axis] for row in rows for axis in axes if axis < len(row)]
-    if grouped := next((cell for cell in coordinates if GROUPED.fullmatch(cell)), None):
-        return NumberFormat(separator, decimal_comma=grouped.rstrip("0123456789").endswith(","), grouped=True)
-    for cells in (coordinates, [cell for row in rows for cell in row]):
-        if marks := {mark for cell in cells if is_number(cell) for mark in ".," if mark in cell}:
-            return NumberFormat(separator, decimal_comma=marks == {","})
-    return NumberFormat(separator)
-
-
-def shape_of(line: str) -> tuple[str, int] | None:
-    """The separator and the number of cells, if the line could be a row."""
-    for separator in SEPARATORS:
-        cells = cells_of(line, separator) if separator in line or separator == " " else []
-        run_together = any(len(words := re.split("[ \t]+", cell)) > 1 and all(map(is_number, words)) for cell in cells)
-        if sum(map(is_number, cells)) >= 3 and not run_together:
-            return separator, len(cells)
-    return None
-
-
-def is_row(cells: list[str], width: int) -> bool:
-    numbers = sum(map(is_number, cells[:width]))
-    return len(cells) >= width and numbers >= max(2, min(3, width - 2)) and not any(map(is_number, cells[width:]))
+def is_row(cells: list[str], shape: Shape) -> bool:
+    numbers, is_longer = sum(map(is_number, cells[: shape.width])), any(map(is_number, cells[shape.width :]))
+    return (
+        len(cells) >= shape.width and numbers >= max(2, min(3, shape.width - 2)) and (shape.widths > 1 or not is_longer)
+    )
 
 
 def is_pandas_header(rows: list[list[str]]) -> bool:
@@ -156,40 +214,28 @@ def is_damaged_row(line: str, cells: list[str], width: int) -> bool:
     return len(words) > 1 and is_number(words[0]) and (sum(map(is_number, words)) > 1 or "." in words[0])
 
 
-def starts_with_point_number(columns: list[tuple[str, ...]]) -> bool:
-    """Surveyors' files, and tables saved with their index, count the rows before the coordinates."""
-    if len(columns) < 4 or len(set(columns[0])) < max(len(columns[0]), 3) or not all(map(str.isdigit, columns[0])):
-        return False
-    return all(any(re.fullmatch(r"[+-]?\d*[.,]\d+", cell) for cell in column) for column in columns[1:4])
-
-
-def find_header(
-    preamble: list[str], separator: str, width: int, is_numbered: bool
-) -> tuple[int | None, list[str], tuple[int, ...], bool]:
-    """Its line number, its names, the columns of x, y and z, and whether they are in degrees."""
-    refusal = None
-    for number, line in reversed(list(enumerate(preamble, 1))):
+def find_header(preamble: list[str], shape: Shape, is_numbered: bool, must_name_axes: bool) -> Header:
+    """The last line before the rows that names x, y and z, in a comment or not."""
+    separator, width, widths = shape
+    other = None
+    for number, line in reversed(list(enumerate(map(readable, preamble), 1))):
         is_remark, line = is_comment(line), re.sub(rf"^{COMMENT}+\s*(\w+:\s)?", "", line)
         for mark in dict.fromkeys([separator, *SEPARATORS]):
             names = cells_of(re.sub(UNIT, lambda unit: unit[1].replace(" ", ""), line) if mark == " " else line, mark)
-            names = ["", *names] if is_numbered and len(names) == width - 1 else names
-            kinds = [[find_column(pattern, names) for pattern in patterns] for patterns in AXIS_NAMES]
-            for kind, found in enumerate(kinds):
-                axes = tuple(column for column in found if column is not None)
-                # A sentence such as "# all x y z in metres" is no header, but names may have spaces in them.
-                is_whole = len(names) == width or mark == separator != " "
-                if len(axes) == 3 and max(axes) < (width if is_whole else 3):
-                    return number, names if is_whole or len(names) < width else names[:3], axes, kind == len(kinds) - 1
-            is_partly_known = any(column is not None for column in kinds[0]) or "intensity" in map(meaning_of, names)
+            lacks_index = is_numbered and len(names) == width - 1 and not is_remark and widths == 1
+            names = ["", *names] if lacks_index else names
+            # A sentence such as "# all x y z in metres" is no header, but names may have spaces in them.
+            is_whole = len(names) == width or (mark != " " and (mark == separator or widths > 1))
+            may_be_header = is_whole or not (is_remark and is_numbered)
+            if may_be_header and (axes := named_axes(names)) and max(axes.columns) < (width if is_whole else 3):
+                return Header(number, names if is_whole or len(names) < width else names[:3], axes)
+            plain = [plain_name(name) for name in names]
+            is_partly_known = any(re.fullmatch("|".join([*LETTERS, *DEGREES[:2]]), name) for name in plain)
             is_named = all(names[1:]) and not all(map(PLACEHOLDER.fullmatch, names))
             if mark == separator and len(names) == width and not is_remark and is_named:
-                refusal = f"line {number}: {line[:80]!r}" if mark != " " or is_partly_known else refusal
-    if refusal:
-        raise FormatError(f"no x, y and z among the column names, so name them that way ({refusal})")
-    return None, [], (), False
-
-
-def find_column(pattern: str, names: list[str]) -> int | None:
-    plain = [re.sub(r"[\W_]", "", re.sub(UNIT, "", name.lower())) for name in names]
-    exact_first = sorted(range(len(names)), key=lambda index: len(plain[index]))
-    return next((index for index in exact_first if re.fullmatch(pattern, plain[index])), None)
+                is_header = mark != " " or is_partly_known or "intensity" in map(meaning_of, names)
+                other = Header(number, names, None) if is_header else other
+    if other and other.line and must_name_axes:
+        told = f"line {other.line}: {readable(preamble[other.line - 1])[:80]!r}"
+        raise FormatError(f"no x, y and z among the column names ({told}); name them that way, or use --columns")
+    return other or Header(None, [], None)

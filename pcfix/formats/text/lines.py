@@ -15,6 +15,7 @@ import polars as pl
 from pcfix.cloud import Cloud
 from pcfix.cloud.lists import Lists
 from pcfix.formats.streams import FormatError
+from pcfix.formats.text.encoding import byte_order_mark, decode, encode, readable
 
 LINE = pl.col("line")
 NOT_A_NUMBER = r"(?i)^(|na|#?n/a|null|none|[+-]?nan\(\w*\)|[+-]?1\.#(qnan|ind)0*)$"
@@ -26,29 +27,20 @@ class Text:
     """A file's text as UTF-8, with what is needed to write it as it was."""
 
     data: bytes = b""
-    encoding: str = "utf_8"
-    byte_order_mark: bool = False
+    mark: bytes = b""  # its byte-order mark, if any
     newline: str = "\n"
 
     @classmethod
     def of(cls, data: bytes) -> Self:
-        encoding, marked = "utf_8", False
-        if not data.isascii():
-            from charset_normalizer import from_bytes
-
-            matches = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252", "latin_1"], threshold=100)
-            match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)  # valid UTF-8 is no chance
-            if match is None:
-                raise FormatError("not a text file")
-            data, marked = str(match).encode(), match.bom
-            encoding = "utf_16_le" if match.encoding == "utf_16" else match.encoding
+        mark = byte_order_mark(data)
+        data = decode(data.removeprefix(mark), mark).encode()
         if b"\0" in data:
             line = data.count(b"\n", 0, data.index(b"\0")) + 1
             raise FormatError(f"line {line}: binary data where text should be")
         newline = found.group().decode() if (found := re.search(rb"\r*\n|\r", data)) else "\n"
         if newline not in ("\n", "\r\n"):
             data = data.replace(newline.encode(), b"\n")
-        return cls(data.removesuffix(b"\x1a"), encoding, marked, newline)
+        return cls(data.removesuffix(b"\x1a"), mark, newline)
 
     def lines(self, first_number: int = 1, limit: int | None = None) -> pl.DataFrame:
         lines = pl.read_csv(
@@ -61,17 +53,17 @@ class Text:
         )
         return lines.fill_null("").with_row_index("number", first_number)
 
-    def write(self, stream: BinaryIO, *blocks: pl.DataFrame, separator: str = " ") -> None:
+    def write(self, stream: BinaryIO, *blocks: pl.DataFrame, separator: str = " ", starts_file: bool = True) -> None:
         """Writes each row of the blocks as a line."""
-        if self.byte_order_mark:
-            stream.write("\ufeff".encode(self.encoding))
+        if self.mark and starts_file:
+            stream.write(self.mark)
         for block in blocks:
             for piece in block.iter_slices(LINES_PER_WRITE):
                 buffer = io.BytesIO()
                 options = {"separator": separator, "line_terminator": self.newline, "quote_style": "never"}
                 piece.write_csv(buffer, include_header=False, **options)  # type: ignore[call-overload]
                 data = buffer.getvalue()
-                stream.write(data if self.encoding == "utf_8" else data.decode().encode(self.encoding, "replace"))
+                stream.write(data if data.isascii() and not self.mark else encode(data.decode(), self.mark))
 
 
 def block(columns: Sequence[np.ndarray | pl.Series | list[str]]) -> pl.DataFrame:
@@ -101,12 +93,13 @@ def split(lines: pl.DataFrame, width: int, separator: str = " ") -> list[pl.Seri
 
 
 def check_width(lines: pl.DataFrame, words: list[pl.Series], least: int, separator: str = " ") -> None:
-    """Refuses lines with fewer than `least` words, or with more than `split` was asked for."""
-    wrong = words[least - 1].is_null() | (words[-1].str.strip_chars(separator + " ") != "").fill_null(False)
-    if wrong.any():
-        number, line = lines.filter(wrong).row(0)
-        found = line.count(separator) + 1
-        raise FormatError(f"line {number}: expected {least if found < least else len(words) - 1} values, found {found}")
+    """Refuses lines with fewer than `least` words."""
+    _refuse_width(lines.filter(words[least - 1].is_null()), least, separator)
+
+
+def _refuse_width(wrong: pl.DataFrame, expected: int, separator: str = " ") -> None:
+    for number, line in wrong.head(1).iter_rows():
+        raise FormatError(f"line {number}: expected {expected} values, found {line.count(separator) + 1}")
 
 
 def parse(words: pl.Series, dtype: np.dtype | type = np.float64) -> pl.Series:
@@ -127,7 +120,7 @@ def numbers(words: pl.Series, line_numbers: pl.Series | np.ndarray, dtype: np.dt
     if values.null_count():
         row = int(values.is_null().arg_true()[0])
         wanted = "a number" if values.dtype.is_float() else f"a whole number that fits {np.dtype(dtype).name}"
-        cause = "too few values" if words[row] is None else f"{words[row][:40]!r} is not {wanted}"
+        cause = "too few values" if words[row] is None else f"{readable(words[row])[:40]!r} is not {wanted}"
         raise FormatError(f"line {line_numbers[row]}: {cause}")
     return values.to_numpy(writable=True)
 
@@ -167,7 +160,7 @@ def columns_of(lines: pl.DataFrame, types: Sequence[np.dtype | type]) -> list[np
         return [column.to_numpy(writable=True) for column in columns]
     lines = tidy(lines)
     words = split(lines, len(types))
-    check_width(lines, words, len(types))
+    _refuse_width(lines.filter(words[-2].is_null() | words[-1].is_not_null()), len(types))
     return [numbers(column, lines["number"], dtype) for column, dtype in zip(words, types, strict=False)]
 
 

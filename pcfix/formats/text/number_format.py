@@ -1,4 +1,4 @@
-"""Numbers in a text file that is written back: those that did not change keep their spelling."""
+"""Number formatting in a text file that is written back: numbers that did not change stay as they were typed."""
 
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -9,13 +9,17 @@ import polars as pl
 
 from pcfix.cloud import Cloud
 from pcfix.formats.precision import rounded, text_decimals
+from pcfix.formats.text.encoding import LINE_BREAK, decode, readable
 from pcfix.formats.text.lines import LINE, join, parse, split, tidy
 
-GROUP_MARKS = "'\u2019\u00a0\u202f"  # beside commas and points: apostrophes and unbreakable spaces
+# Beside commas and points: apostrophes and unbreakable spaces, also as the bytes of Windows-1252.
+GROUP_MARKS = "'\u2019\u00a0\u202f" + decode(b"\x92") + decode(b"\xa0")
 
 
 @dataclass(frozen=True)
 class NumberFormat:
+    """How a file writes its cells."""
+
     separator: str = " "  # a space stands for any run of blanks
     decimal_comma: bool = False
     grouped: bool = False  # thousands are set apart
@@ -27,22 +31,24 @@ class NumberFormat:
             words = words.str.replace_all(f"[{'.' if self.decimal_comma else ','}{GROUP_MARKS}]", "")
         return words.str.replace(",", ".", literal=True) if self.decimal_comma else words
 
-    def spell(self, values: np.ndarray) -> pl.Series:
+    def format(self, values: np.ndarray) -> pl.Series:
         if values.dtype.kind not in "iuf":
-            return pl.Series(values.astype(str)).map_elements(self.spell_text, return_dtype=pl.String)
+            return pl.Series(values.astype(str)).map_elements(self.format_text, return_dtype=pl.String)
         words = pl.Series(values).cast(pl.String)
         if not self.decimal_comma:
             return words
         words = words.str.replace(".", ",", literal=True)
         return '"' + words + '"' if self.separator == "," else words
 
-    def spell_text(self, text: str) -> str:
+    def format_text(self, text: str) -> str:
         """As one cell that a spreadsheet does not take for a formula."""
-        text = " ".join(text.splitlines())
+        text = text.replace("\n", LINE_BREAK) if self.separator != " " else " ".join(text.splitlines())
         text = "'" + text if text.startswith(("=", "+", "-", "@", "\t")) else text
-        return '"' + text.replace('"', '""') + '"' if not text or self.separator in text or '"' in text else text
+        return (
+            '"' + text.replace('"', '""') + '"' if not text or set(text) & {self.separator, '"', LINE_BREAK} else text
+        )
 
-    def respell(
+    def reformat(
         self, words: pl.Series, values: np.ndarray, decimals: int | None = None, old: np.ndarray | None = None
     ) -> pl.Series:
         """New words only for the `values` that differ from what the old ones say, which is `old` if that is known."""
@@ -57,23 +63,31 @@ class NumberFormat:
             same = unquoted(words) == pl.Series(values.astype(str))
         if same.all():
             return words
-        new = self.spell(values if decimals is None else rounded(values, decimals))
+        new = self.format(values if decimals is None else rounded(values, decimals))
         return words.zip_with(same, new) if same.any() else new
 
-    def respell_axes(
-        self, words: list[pl.Series], cloud: Cloud, columns: tuple[int, ...], old: list[np.ndarray] | None = None
+    def reformat_axes(
+        self,
+        words: list[pl.Series],
+        cloud: Cloud,
+        columns: tuple[int, ...],
+        decimals: list[int],
+        old: list[np.ndarray] | None = None,
     ) -> None:
         known = [cloud.source_column(values) for values in old] if old else [None] * 3
         with ThreadPoolExecutor() as pool:
-            new = pool.map(self.respell, [words[i] for i in columns], cloud.points.T, text_decimals(cloud), known)
-        for column, spelled in zip(columns, new, strict=True):
-            words[column] = spelled
+            new = pool.map(self.reformat, [words[i] for i in columns], cloud.points.T, decimals, known)
+        for column, formatted in zip(columns, new, strict=True):
+            words[column] = formatted
 
 
 def unquoted(words: pl.Series) -> pl.Series:
+    """Cells as the text that they stand for."""
     words = words.fill_null("").str.strip_chars()
     inside = words.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"', literal=True)
-    return inside.zip_with(words.str.starts_with('"'), words)
+    words = inside.zip_with(words.str.starts_with('"'), words)
+    has_escapes = words.str.contains(f"[{LINE_BREAK}-\U0010ffff]").any()
+    return words.map_elements(readable, return_dtype=pl.String) if has_escapes else words
 
 
 def rewritten(lines: pl.DataFrame, cloud: Cloud, first_axis: int | None, fields: Mapping[int, np.ndarray]) -> pl.Series:
@@ -82,7 +96,7 @@ def rewritten(lines: pl.DataFrame, cloud: Cloud, first_axis: int | None, fields:
     lines = tidy(lines.with_columns(LINE.str.replace("#", " #", literal=True)))
     words = split(lines, max([(first_axis or 0) + 2, *fields]) + 1)
     if first_axis is not None:
-        NumberFormat().respell_axes(words, cloud, tuple(range(first_axis, first_axis + 3)))
+        NumberFormat().reformat_axes(words, cloud, tuple(range(first_axis, first_axis + 3)), text_decimals(cloud))
     for column, values in fields.items():
-        words[column] = NumberFormat().respell(words[column], values)
+        words[column] = NumberFormat().reformat(words[column], values)
     return join(words)

@@ -1,5 +1,6 @@
 """Leica's PTX: one or more gridded scans, each placed by its own matrix."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +15,7 @@ from pcfix.formats.text.lines import Text, columns_of, filled, numbers, split, t
 HEADER_LINES = 10
 
 
-def read(file: Input) -> Cloud:
+def read(file: Input) -> Iterator[Cloud]:
     lines, scans = tidy(filled(Text.of(file.stream.read()).lines())), []
     while len(lines):
         columns, rows = (
@@ -29,7 +30,7 @@ def read(file: Input) -> Cloud:
         lines = lines.slice(HEADER_LINES + columns * rows)
     if not scans:
         raise FormatError("the file holds no points")
-    return merged(scans, Source(description=f"PTX, {len(scans)} scan(s)", extras=("scanner positions",)))
+    yield merged(scans, Source(description=f"PTX, {len(scans)} scan(s)", extras=("scanner positions",)))
 
 
 def read_scan(lines: pl.DataFrame, matrix: np.ndarray, grid: tuple[int, int]) -> Cloud:

@@ -1,4 +1,4 @@
-"""The rows of a text table whose layout is known, as numbers or as they are spelled."""
+"""The rows of a text table whose layout is known, as numbers or as they were typed."""
 
 import re
 from dataclasses import replace
@@ -7,7 +7,9 @@ import numpy as np
 import polars as pl
 
 from pcfix.formats.streams import FormatError
-from pcfix.formats.text.layout import COMMENT, COUNT, SPREADSHEET_ERROR, Layout, cell_pattern, cells_of
+from pcfix.formats.text.cells import COMMENT, COUNT, SPREADSHEET_ERROR, cell_pattern, cells_of
+from pcfix.formats.text.encoding import readable
+from pcfix.formats.text.layout import Layout
 from pcfix.formats.text.lines import (
     LINE,
     Text,
@@ -20,17 +22,7 @@ from pcfix.formats.text.lines import (
 )
 from pcfix.formats.text.number_format import NumberFormat, unquoted
 
-SAMPLE_LINES = 200
 WORD = r"[^\W\d][\w.-]*"  # such as a surveyor's code; it needs no quotes, and starts no comment
-
-
-def first_lines(text: Text) -> list[str]:
-    """Any comments and titles, and enough rows to tell the layout from."""
-    first = re.search(rb'(?m)^[ \t"]*[-+.]?\d', text.data[: 1 << 20])
-    limit = SAMPLE_LINES + text.data.count(b"\n", 0, first.start() if first else 0)
-    return [
-        line.rstrip("\r")[:20_000] for line in text.data[: 1 << 21].decode(errors="ignore").split("\n", limit)[:limit]
-    ]
 
 
 def read_regular(text: Text, layout: Layout, sample: list[str]) -> dict[int, np.ndarray] | None:
@@ -38,7 +30,7 @@ def read_regular(text: Text, layout: Layout, sample: list[str]) -> dict[int, np.
     number_format = layout.number_format
     cells = cells_of(sample[layout.first_row - 1], number_format.separator)
     whole = [re.fullmatch(r"-?\d+", cell) and index not in layout.axes for index, cell in enumerate(cells)]
-    if len(cells) != len(layout.names) or number_format.grouped:
+    if len(cells) != len(layout.names) or number_format.grouped or layout.totals:
         return None
     types = [np.int64 if is_whole else np.float64 for is_whole in whole]
     is_word = [bool(re.fullmatch(WORD, cell)) and bool(parse(pl.Series([cell])).null_count()) for cell in cells]
@@ -50,8 +42,7 @@ def read_regular(text: Text, layout: Layout, sample: list[str]) -> dict[int, np.
     )
     if not all(columns[index].str.contains(f"^{WORD}$").all() for index in np.flatnonzero(is_word) if columns):
         return None
-    promised = count_in(sample[layout.count_line - 1]) if layout.count_line and not layout.is_part else None
-    if not columns or promised not in (None, len(columns[0])):
+    if not columns:
         return None
     return {index: column.to_numpy(writable=index not in layout.axes) for index, column in enumerate(columns)}
 
@@ -67,21 +58,40 @@ def compacted(text: Text, layout: Layout) -> Text:
     return replace(text, data=b"\n".join([*preamble, body.rstrip(b" \r\n")]))
 
 
-def read_any(text: Text, layout: Layout) -> dict[int, np.ndarray]:
-    rows, _, counts = sort_lines(text, layout)
-    for (number, line), held in zip(counts.iter_rows(), rows_after(counts, rows["number"].to_numpy()), strict=True):
-        if held < count_in(line) and not layout.is_part:
-            raise FormatError(f"cut off: line {number} promises {count_in(line)} points, but {held} follow")
+def read_any(text: Text, layout: Layout, rows: pl.DataFrame, notes: list[str]) -> dict[int, np.ndarray]:
+    """The columns that are not empty, by their numbers. The rows' tails count as one more."""
     words, number_format = words_of(text, rows, layout)
     columns = {axis: numbers(number_format.plain(words[axis]), rows["number"]) for axis in layout.axes}
+    if len(words) > len(layout.names):
+        if not layout.has_tails:
+            check_long_rows(rows, layout, words[-1], [columns[axis] for axis in layout.axes])
+        columns[len(layout.names)] = unquoted(words.pop()).to_numpy(writable=True)
     for index, column in enumerate(words):
         plain = number_format.plain(column.fill_null(""))
         if index in layout.axes or (plain == "").all():
             continue
         values = plain.cast(pl.Int64, strict=False)
         values = parse(plain) if values.null_count() else values
+        if 0 < values.null_count() <= (plain != "").sum() // 100 and index > max(layout.axes):  # damage, not labels
+            row, count = int(values.is_null().arg_true()[0]), values.null_count()
+            cell = f"{readable(column[row])[:40]!r}" + f", like {count - 1} more," * (count > 1)
+            notes.append(f"line {rows['number'][row]}: {cell} is no number, so {layout.names[index]} is NaN there")
+            values = values.fill_null(np.nan)
         columns[index] = (unquoted(column) if values.null_count() else values).to_numpy(writable=True)
-    return columns
+    return dict(sorted(columns.items()))
+
+
+def check_long_rows(rows: pl.DataFrame, layout: Layout, tails: pl.Series, axes: list[np.ndarray]) -> None:
+    """In an even table, a longer row may be two rows, or have a number cut in two. It must lie among the others."""
+    width, is_long, separator = len(layout.names), tails.is_not_null().to_numpy(), layout.number_format.separator
+    extra = (tails.str.count_matches(separator, literal=True) + 1).fill_null(0).to_numpy()
+    wrong = is_long & (extra >= width - 1) & tails.str.contains(r"^[^a-zA-Z]*$").fill_null(False).to_numpy()
+    for values in axes:
+        if len(usual := values[~is_long & np.isfinite(values)]):
+            wrong |= is_long & (np.abs(values - (usual.min() + usual.max()) / 2) > np.ptp(usual))
+    if wrong.any():
+        row = int(wrong.argmax())
+        raise FormatError(f"line {rows['number'][row]}: expected {width} values, found {width + extra[row]}")
 
 
 def sort_lines(text: Text, layout: Layout, is_regular: bool = False) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
@@ -94,6 +104,8 @@ def sort_lines(text: Text, layout: Layout, is_regular: bool = False) -> tuple[pl
     is_other |= number < layout.first_row
     if layout.header_line:  # files joined end to end repeat it
         is_other |= lines["line"][layout.header_line - 1] == LINE
+    if layout.totals:
+        is_other |= LINE.str.contains(layout.totals)
     is_count = pl.lit(False)
     if layout.count_line:
         is_count = (number >= layout.count_line) & LINE.str.contains(f"^{COUNT}$")
@@ -106,14 +118,10 @@ def count_in(line: str) -> int:
     return int(re.sub(r"\D", "", line)[:30])
 
 
-def rows_after(counts: pl.DataFrame, row_lines: np.ndarray) -> np.ndarray:
-    return np.diff(np.searchsorted(row_lines, counts["number"].to_numpy()), append=len(row_lines))
-
-
 def words_of(
     text: Text, rows: pl.DataFrame, layout: Layout, is_regular: bool = False
 ) -> tuple[list[pl.Series], NumberFormat]:
-    """Each column's cells as they are spelled."""
+    """Each column's cells as they were typed, and then the rows' tails, if any has one."""
     separator, has_quotes = layout.number_format.separator, b'"' in text.data
     has_blanks = separator != " " and (b" " in text.data or (separator != "\t" and b"\t" in text.data))
     number_format = replace(layout.number_format, padded=has_quotes or has_blanks)
@@ -126,5 +134,8 @@ def words_of(
         cut = (LINE + separator).str.replace_all(cell_pattern(separator), "$1\x1f").str.strip_suffix("\x1f")
         rows, separator = rows.with_columns(cut), "\x1f"
     words = split(rows, len(layout.names), separator)
-    check_width(rows, words, layout.least, separator)
-    return words[:-1], number_format
+    check_width(rows, words[:-1], layout.least, separator)
+    tails = words.pop()
+    if (has_tail := (tails.str.strip_chars(separator + " ") != "").fill_null(False)).any():
+        words.append(tails.set(~has_tail, None).str.replace_all(separator, number_format.separator, literal=True))
+    return words, number_format
