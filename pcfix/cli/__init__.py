@@ -14,7 +14,7 @@ from pcfix.cli.complete import complete
 from pcfix.cli.console import complain, show_log
 from pcfix.cli.convert import convert
 from pcfix.cli.denoise import denoise
-from pcfix.cli.eval import evaluate
+from pcfix.cli.eval import EvalCommand, evaluate
 from pcfix.cli.info import info
 from pcfix.cli.models import models
 from pcfix.cli.train import train
@@ -32,7 +32,7 @@ app.command()(denoise)
 app.command()(complete)
 app.command()(upsample)
 app.command()(convert)
-app.command("eval")(evaluate)
+app.command("eval", cls=EvalCommand)(evaluate)
 app.command()(info)
 app.command()(models)
 app.command()(train)

@@ -1,18 +1,29 @@
 """pcfix eval"""
 
-import sys
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from pcfix.cli.console import progress_bar, say, show_log
+from pcfix.cli.options import Columns
 from pcfix.errors import UsageError
 
-if TYPE_CHECKING:
-    from pcfix.evaluation.report.summary import Summary
-    from pcfix.evaluation.report.tables import Table
+
+class AlignMode(StrEnum):
+    GLOBAL, FINE = "global", "fine"
+
+
+class EvalCommand(TyperCommand):
+    """Lets --align stand with or without its mode, which Typer has no way to declare."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        end = args.index("--") if "--" in args else len(args)
+        bare = [i for i in range(end) if args[i] == "--align" and not set(args[i + 1 : i + 2]) & set(AlignMode)]
+        return super().parse_args(ctx, ["--align=global" if i in bare else word for i, word in enumerate(args)])
 
 
 class Axis(StrEnum):
@@ -20,23 +31,39 @@ class Axis(StrEnum):
 
 
 Up = Annotated[Axis, typer.Option(help="The axis that is drawn upwards.")]
-OUTPUTS, LIMITS = "Outputs", "For scripts"
+OUTPUTS, LIMITS = "Outputs", "Folders and scripts"
 
 
 def evaluate(
-    result: Annotated[Path, typer.Argument(metavar="RESULT", help="The cloud to measure, or a folder of them.")],
+    results: Annotated[
+        list[Path], typer.Argument(metavar="RESULT...", help="Clouds, meshes or folders of them. Several are compared.")
+    ],
     mesh: Annotated[Path | None, typer.Option(help="The true surface: a mesh, or a folder of them.")] = None,
     reference: Annotated[Path | None, typer.Option(help="The true points: a cloud, or a folder of them.")] = None,
     before: Annotated[
         Path | None, typer.Option("--input", help="What RESULT was made from, for before and after.")
     ] = None,
+    tolerance: Annotated[
+        float | None,
+        typer.Option(
+            metavar="DISTANCE", help="Report the share of points within this, over and under. In the files' unit."
+        ),
+    ] = None,
+    align: Annotated[
+        AlignMode | None,
+        typer.Option(
+            metavar="[fine]", help="Move RESULT rigidly onto the truth first, from any pose. With 'fine', only refine."
+        ),
+    ] = None,
+    unit: Annotated[str | None, typer.Option(metavar="NAME", help="The files' unit, such as mm, as a label.")] = None,
+    columns: Columns = None,
     samples: Annotated[
         int | None,
         typer.Option(
             min=1,
             max=100_000_000,
             metavar="N",
-            help="Points that stand for the mesh. Default: as many as RESULT has, at least 10,000.",
+            help="Points that stand for a mesh. Default: as many as RESULT has, at least 10,000.",
         ),
     ] = None,
     report: Annotated[
@@ -45,11 +72,13 @@ def evaluate(
     ] = None,
     distances: Annotated[
         Path | None,
-        typer.Option(help="Write RESULT with a 'distance' field, for CloudCompare.", rich_help_panel=OUTPUTS),
+        typer.Option(
+            help="Write RESULT with 'distance' and 'deviation' fields, for CloudCompare.", rich_help_panel=OUTPUTS
+        ),
     ] = None,
     picture: Annotated[
         Path | None,
-        typer.Option(help="Draw a PNG coloured by distance. Needs no display.", rich_help_panel=OUTPUTS),
+        typer.Option(help="Draw a PNG coloured by deviation. Needs no display.", rich_help_panel=OUTPUTS),
     ] = None,
     up: Up = Axis.Z,
     fail_above: Annotated[
@@ -62,7 +91,9 @@ def evaluate(
     ] = None,
     fail_below: Annotated[
         list[str] | None,
-        typer.Option(metavar="METRIC=VALUE", help="The same for too low a value: fscore=0.9.", rich_help_panel=LIMITS),
+        typer.Option(
+            metavar="METRIC=VALUE", help="The same for too low a value: within_tolerance=0.95.", rich_help_panel=LIMITS
+        ),
     ] = None,
     quiet: Annotated[
         bool, typer.Option("--quiet", "-q", help="Print only warnings and errors.", rich_help_panel=LIMITS)
@@ -71,6 +102,8 @@ def evaluate(
     """Measure clouds against a mesh or a reference cloud.
 
     pcfix eval clean.ply --mesh part.stl --input scan.ply --report report.html
+
+    pcfix eval scan.ply --mesh part.stl --align --tolerance 0.1 --unit mm
 
     pcfix eval results/ --reference truth/ --report scores.csv
 
@@ -83,9 +116,12 @@ def evaluate(
         raise UsageError("give --mesh, --reference or both to measure against")
 
     from pcfix.evaluation.limits import Limit
+    from pcfix.evaluation.measure import Truth, check_tolerance
     from pcfix.evaluation.metrics import metric_names
     from pcfix.evaluation.outputs import Outputs
     from pcfix.evaluation.pairing import pair
+    from pcfix.evaluation.report.summary import Summary
+    from pcfix.evaluation.report.terminal import print_summary
     from pcfix.evaluation.run import Run
     from pcfix.printable import printable
 
@@ -94,11 +130,14 @@ def evaluate(
             say(f"{level}: {printable(message)}")
 
     show_log(quiet)
-    available = metric_names(mesh is not None, reference is not None)
+    check_tolerance(tolerance)
+    available = metric_names(mesh is not None, reference is not None, tolerance is not None)
     sides = {"above": fail_above or [], "below": fail_below or []}
     limits = [Limit.parse(side, text, available) for side, texts in sides.items() for text in texts]
-    pairing = pair(result, partners)
-    outputs = Outputs(tuple(report or ()), distances, picture, up, folders=result.is_dir())
+    pairing = pair(results, partners)
+    groups, folders = pairing.groups(), results[0].is_dir()
+    several_pictures = folders or len(groups) + len(pairing.unmatched) > 1
+    outputs = Outputs(tuple(report or ()), distances, picture, up, folders or len(results) > 1, several_pictures)
     outputs.check(pairing)
     for path in pairing.ignored:
         tell("note", f"{path}: ignored, as it is not a point cloud")
@@ -107,47 +146,27 @@ def evaluate(
     for error in pairing.unmatched:
         tell("error", str(error))
 
-    run = Run({"result": result} | partners, pairing, outputs, samples, tell)
-    with progress_bar("measuring", quiet or len(pairing.cases) < 2) as advance:
-        for case in pairing.cases:
-            run.measure(case)
-            advance(1 / len(pairing.cases))
+    summary = Summary(results, partners, pairing, tolerance)
+    make_truth = partial(
+        Truth, samples=samples, tolerance=tolerance, unit=unit, align="fine" if align == "fine" else bool(align)
+    )
+    run = Run(summary, outputs, make_truth, columns, tell)
+    with progress_bar("measuring", quiet or len(groups) < 2) as advance:
+        for group in groups:
+            run.measure(group)
+            advance(1 / len(groups))
+    if warning := summary.unequal_methods():
+        tell("warning", warning)
     run.write_reports()
-    if run.summary.measured and not quiet:
-        print_summary(run.summary)
+    if summary.measured and not quiet:
+        print_summary(summary)
     breaches = [
         f"{file.case.paths['result']}: {breach}"
-        for file in run.summary.measured
+        for file in summary.measured
         for limit in limits
         if (breach := limit.breach(file.row.metrics))
     ]
     for breach in breaches:
         tell("error", breach)
-    if breaches or pairing.unmatched or run.summary.failed:
+    if breaches or pairing.unmatched or summary.failed:
         raise typer.Exit(1)
-
-
-def print_summary(summary: "Summary") -> None:
-    from pcfix.evaluation.report.tables import benchmark_table, distance_table
-
-    print_table("name", benchmark_table(summary))
-    print()
-    several = len(summary.measured) > 1
-    print_table(f"{'mean, ' * several}in {summary.unit}", distance_table(summary.mean()))
-
-
-def print_table(corner: str, table: "Table") -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table as RichTable
-    from rich.text import Text
-
-    staged = table.lines[0].stage != ""
-    grid = RichTable(corner, *[""] * staged, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
-    for title in table.header:
-        grid.add_column(title, justify="right")
-    for line in table.lines:
-        label = line.label.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding)
-        style = "dim" if line.stage == "before" else "bold" if line.row.kind != "file" and corner == "name" else None
-        grid.add_row(Text("" if line.stage == "after" else label), *[line.stage] * staged, *line.cells, style=style)
-    Console(width=1000, highlight=False).print(grid)  # a narrow terminal wraps lines, but never cuts a number

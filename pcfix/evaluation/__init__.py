@@ -1,5 +1,6 @@
 """How far a cloud is from a mesh or a reference cloud: numbers, reports and pictures. Nothing here imports torch."""
 
-from pcfix.evaluation.measure import Evaluation, evaluate
+from pcfix.evaluation.alignment import Alignment
+from pcfix.evaluation.measure import Evaluation, Truth, evaluate
 
-__all__ = ["Evaluation", "evaluate"]
+__all__ = ["Alignment", "Evaluation", "Truth", "evaluate"]

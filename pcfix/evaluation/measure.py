@@ -1,122 +1,233 @@
 """Measuring one cloud against its truth."""
 
+import math
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from pcfix.cloud import Cloud
 from pcfix.cloud.crs import MetricFrame
 from pcfix.errors import UsageError
-from pcfix.evaluation.metrics import Metrics, cloud_metrics, metric_names, point_to_mesh, statistics
-from pcfix.evaluation.mismatch import misalignment
-from pcfix.evaluation.prepared import Surface, prepare, sample, shared_frame
-from pcfix.geometry.distances import nearest_distances
+from pcfix.evaluation.alignment import Alignment, align, slight_misalignment
+from pcfix.evaluation.comparison import against_mesh, against_reference, from_truth
+from pcfix.evaluation.metrics import Metrics, metric_names
+from pcfix.evaluation.mismatch import frame_mismatch, size_mismatch
+from pcfix.evaluation.prepared import Geometry, Prepared, shared_frame
+from pcfix.evaluation.surfaces import MeshSurface
+from pcfix.geometry.boxtree import BoxTree
+from pcfix.geometry.distances import BOUNDED, EXACT
 
 FEWEST_SAMPLES = 10_000
+Points = Cloud | np.ndarray
+Mesh = Cloud | tuple[np.ndarray, np.ndarray]
+Align = bool | Literal["fine"]
+
+
+class ErrorMap(NamedTuple):
+    """What pictures draw: the measured points, or samples of a result's faces, in no particular order."""
+
+    points: np.ndarray  # (M, 3) aligned, in the metric frame
+    errors: np.ndarray  # (M,) signed deviations from the mesh, or else distances to the reference's surface
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
+    """What `evaluate` found. The arrays have one value for each row of the result, and NaN where it was left out."""
+
     metrics: Metrics  # unscaled
-    distances: np.ndarray = field(repr=False)  # (N,) each row's, to the mesh or else the reference; NaN if left out
-    skipped_rows: dict[str, int]  # for result, input, reference and mesh: rows left out for NaN or infinity
+    distances: np.ndarray = field(repr=False)  # to the mesh, or else to the reference's nearest point
+    deviations: np.ndarray | None = field(repr=False)  # with a mesh: `distances`, negative inside
+    surface_distances: np.ndarray | None = field(repr=False)  # without one: to the reference's surface
+    error_map: ErrorMap = field(repr=False)
     frame: MetricFrame = field(repr=False)  # what was measured in
+    unit: str | None  # "m" where degrees were converted, or else the label that was given
+    skipped_rows: dict[str, int] = field(default_factory=dict)  # by role: rows that are no measurement
     before: "Evaluation | None" = None  # the same for the input
+    alignment: Alignment | None = None
     warnings: tuple[str, ...] = ()
 
     @property
     def points(self) -> int:
+        """How many rows were measured."""
         return int(np.count_nonzero(~np.isnan(self.distances)))
-
-    @property
-    def unit(self) -> str | None:
-        """Metres where degrees were converted, and None for the clouds' own unit."""
-        return "m" if self.frame.in_degrees else None
 
 
 def evaluate(
-    result: Cloud | np.ndarray,
+    result: Points | Mesh,
     *,
-    mesh: Cloud | tuple[np.ndarray, np.ndarray] | None = None,
-    reference: Cloud | np.ndarray | None = None,
-    before: Cloud | np.ndarray | None = None,
+    mesh: Mesh | None = None,
+    reference: Points | None = None,
+    before: Points | Mesh | None = None,
     samples: int | None = None,
+    tolerance: float | None = None,
+    align: Align = False,
+    unit: str | None = None,
 ) -> Evaluation:
     """Measures `result` against a mesh, a reference cloud or both.
 
-    `mesh` is a Cloud with faces, or (vertices, faces). `before` is what `result` was made from, and is measured too.
-    `samples` points stand for the mesh where a cloud is needed: by default as many as `result` has, at least 10,000.
+    Args:
+        result: a Cloud, (N, 3) points or (vertices, faces). With faces it is measured as a surface.
+        mesh: the true surface: a Cloud with faces, or (vertices, faces).
+        reference: the true points.
+        before: what `result` was made from. It is measured too, and moved as `result` is by `align`.
+        samples: how many points stand for a surface. By default as many as `result` has, and at least 10,000.
+        tolerance: a distance, for the metrics `within_tolerance`, `over_tolerance` and `under_tolerance`.
+        align: True registers `result` rigidly to the truth from any pose first, and "fine" from where it is.
+        unit: a label for the clouds' unit, such as "mm". Nothing is converted.
     """
-    if isinstance(mesh, tuple | list):
-        faces = np.asarray(mesh[-1])
-        if len(mesh) != 2 or faces.ndim != 2 or faces.dtype.kind not in "iu":
-            raise UsageError("a mesh is (vertices, faces), where faces are whole numbers of shape (F, corners)")
-        mesh = Cloud(mesh[0], faces=faces)
-    truth = Truth(_as_cloud(mesh), _as_cloud(reference), samples)
-    return truth.measure(result if isinstance(result, Cloud) else Cloud(result), _as_cloud(before))
+    return Truth(mesh, reference, samples=samples, tolerance=tolerance, align=align, unit=unit).measure(result, before)
 
 
 class Truth:
-    """A mesh, a reference or both. It keeps its search trees, so that many results can share them."""
+    """A mesh, a reference or both, with the arguments of `evaluate`. It keeps its search trees for many results."""
 
-    def __init__(self, mesh: Cloud | None, reference: Cloud | None, samples: int | None = None) -> None:
+    def __init__(
+        self,
+        mesh: Mesh | None = None,
+        reference: Points | None = None,
+        *,
+        samples: int | None = None,
+        tolerance: float | None = None,
+        align: Align = False,
+        unit: str | None = None,
+    ) -> None:
         if mesh is None and reference is None:
             raise UsageError("give a mesh, a reference or both to measure against")
         if samples is not None and samples < 1:
             raise UsageError(f"the number of samples must be at least 1, not {samples}")
-        self.clouds = {role: cloud for role, cloud in (("mesh", mesh), ("reference", reference)) if cloud is not None}
-        self.samples = samples
+        if align not in (False, True, "fine"):
+            raise UsageError(f"align must be True, False or 'fine', not {align!r}")
+        check_tolerance(tolerance)
+        self.samples, self.tolerance, self.align, self.unit = samples, tolerance, align, unit
+        self._clouds = _clouds(mesh=mesh, reference=reference)
+        self._main = next(iter(self._clouds))  # the role that alignment, tolerance and coverage go by
         self._frame: MetricFrame | None = None
-        self._surfaces: dict[str, Surface] = {}
+        self._prepared: dict[str, Prepared] = {}
 
     def measure(
-        self, result: Cloud, before: Cloud | None = None, on_warning: Callable[[str], None] = lambda _: None
+        self,
+        result: Points | Mesh,
+        before: Points | Mesh | None = None,
+        on_warning: Callable[[str], None] = lambda _: None,
     ) -> Evaluation:
-        """`on_warning` hears of misaligned clouds before the measuring, which takes longest for those."""
-        frame = shared_frame(*self.clouds.values(), result, before)
-        stages = {"result": result} if before is None else {"result": result, "input": before}
+        """Measures `result`, and `before` if given. `on_warning` hears of each warning before the long searches."""
+        clouds = _clouds(result=result, input=before)
+        frame = shared_frame(*self._clouds.values(), *clouds.values())
         with ThreadPoolExecutor(4) as pool:
-            wanted = stages if frame == self._frame else self.clouds | stages
-            building = {role: pool.submit(prepare, role, cloud, frame) for role, cloud in wanted.items()}
-            surfaces = self._surfaces | {role: future.result() for role, future in building.items()}
-            self._frame, self._surfaces = frame, {role: surfaces[role] for role in self.clouds}
-            count = self.samples or max(len(surfaces["result"].tree.rows), FEWEST_SAMPLES)
-            even = "reference" not in surfaces
-            samples = pool.submit(sample, surfaces["mesh"], count, even) if "mesh" in surfaces else None
-            warnings = self._warnings(stages, surfaces)
+            stages, alignment = self._prepare(clouds, frame, pool)
+            count = self.samples or max(len(stages["result"].geometry.points), FEWEST_SAMPLES)
+            mesh = self._prepared.get("mesh")
+            samples = pool.submit(mesh.sampled, count, even="reference" not in self._clouds) if mesh else None
+            winding = pool.submit(getattr, mesh.surface, "winding") if mesh else None
+            mismatches = self._mismatches(stages)
+            warnings = self._pose_warnings(stages["result"], alignment, mismatches)
             for warning in warnings:
                 on_warning(warning)
-            skipped = {role: surface.skipped for role, surface in surfaces.items()}
-            after, *earlier = (Evaluation(*self._compare(surfaces[role], samples), skipped, frame) for role in stages)
-        return replace(after, before=next(iter(earlier), None), warnings=warnings)
+            if winding:
+                winding.result()
+            effort = BOUNDED if mismatches else EXACT
+            found = [self._compare(stage, count, samples, frame, effort) for stage in stages.values()]
+        skipped = {role: prepared.geometry.skipped for role, prepared in (self._prepared | stages).items()}
+        after, *earlier = (replace(stage, skipped_rows=skipped, alignment=alignment) for stage in found)
+        return replace(after, before=next(iter(earlier), None), warnings=tuple(warnings))
 
-    def _warnings(self, stages: dict[str, Cloud], surfaces: dict[str, Surface]) -> tuple[str, ...]:
-        pairs = [(stage, role) for stage in stages for role in self.clouds]
-        found = (misalignment(pair, surfaces[pair[0]].tree, surfaces[pair[1]].tree) for pair in pairs)
-        return tuple(warning for warning in found if warning)
+    def _prepare(
+        self, clouds: dict[str, Cloud], frame: MetricFrame, pool: ThreadPoolExecutor
+    ) -> tuple[dict[str, Prepared], Alignment | None]:
+        def prepare(role: str) -> Prepared:
+            return Prepared.of(role, Geometry.of(role, (self._clouds | clouds)[role], frame))
 
-    def _compare(self, cloud: Surface, samples: Future[Surface] | None) -> tuple[Metrics, np.ndarray]:
-        mesh, reference = self._surfaces.get("mesh"), self._surfaces.get("reference")
+        truths = {role: pool.submit(prepare, role) for role in self._clouds if frame != self._frame}
+        stages = {role: pool.submit(prepare, role) for role in clouds if not self.align}
+        self._prepared, self._frame = self._prepared | {role: job.result() for role, job in truths.items()}, frame
+        alignment = None
+        if self.align:
+            given = {role: Geometry.of(role, cloud, frame) for role, cloud in clouds.items()}
+            alignment = align(_probes(given["result"]), self._prepared[self._main].surface, search=self.align != "fine")
+            for role, geometry in given.items():
+                stages[role] = pool.submit(
+                    Prepared.of, role, geometry._replace(points=alignment.apply(geometry.points))
+                )
+        return {role: job.result() for role, job in stages.items()}, alignment
+
+    def _mismatches(self, stages: dict[str, Prepared]) -> list[str]:
+        pairs = [(stage, role) for stage in stages for role in self._clouds]
+        found = (frame_mismatch(pair, stages[pair[0]].surface, self._prepared[pair[1]].surface) for pair in pairs)
+        return [warning for warning in found if warning]
+
+    def _pose_warnings(self, result: Prepared, alignment: Alignment | None, mismatches: list[str]) -> list[str]:
+        truth = self._prepared[self._main].surface
+        if alignment is None:
+            hinted = [warning + "; see --align" * ("units" not in warning) for warning in mismatches]
+            return hinted or list(filter(None, [slight_misalignment(result.surface, truth)]))
+        if alignment.doubt is None:
+            return mismatches
+        causes = alignment.doubt, size_mismatch(("result", self._main), result.surface, truth)
+        return [f"the alignment is doubtful: {'; '.join(filter(None, causes))}", *mismatches]
+
+    def _compare(
+        self, result: Prepared, count: int, samples: Future[BoxTree] | None, frame: MetricFrame, effort: int
+    ) -> Evaluation:
+        mesh, reference = self._prepared.get("mesh"), self._prepared.get("reference")
+        probes = result.sampled(count, even=True) if result.has_faces else result.tree
         metrics: Metrics = {}
         if reference:
-            nearest, back = nearest_distances(cloud.tree, reference.tree), nearest_distances(reference.tree, cloud.tree)
-            metrics |= statistics("to_reference", nearest) | statistics("from_reference", back)
-            metrics |= cloud_metrics(nearest, back, reference.radius, reference.diagonal)
+            found = against_reference(result, probes, reference, self.tolerance, effort)
+            metrics |= found.metrics
         if mesh and samples:
-            nearest = nearest_distances(cloud.tree, mesh.tree)
-            metrics["p2m"] = point_to_mesh(nearest, nearest_distances(mesh.tree, cloud.tree), mesh.radius)
-            stand_in = samples.result()
-            back = nearest_distances(stand_in.tree, cloud.tree)
-            metrics |= statistics("to_mesh", nearest) | statistics("from_mesh", back)
-            if not reference:
-                there = nearest_distances(cloud.tree, stand_in.tree)
-                metrics |= cloud_metrics(there, back, stand_in.radius, stand_in.diagonal)
-        distances = np.full(len(cloud.usable), np.nan)
-        distances[cloud.usable] = nearest
-        return {name: metrics[name] for name in metric_names(mesh is not None, reference is not None)}, distances
+            found = against_mesh(result, probes, mesh, samples.result(), self.tolerance, effort, as_cloud=not reference)
+            metrics |= found.metrics
+        at_rows = found.distances, found.errors
+        if result.has_faces:
+            at_rows = from_truth(result.tree, self._prepared[self._main], bool(mesh), effort, has_faces=True)
+            metrics |= _extremes_with(metrics, *at_rows, bool(mesh))
+        distances, errors = (result.geometry.by_row(result.tree.unsorted(values)) for values in at_rows)
+        return Evaluation(
+            {name: metrics[name] for name in metric_names(bool(mesh), bool(reference), self.tolerance is not None)},
+            distances,
+            errors if mesh else None,
+            None if mesh else errors,
+            ErrorMap(probes.points, found.errors),
+            frame,
+            "m" if frame.in_degrees else self.unit,
+        )
 
 
-def _as_cloud(cloud: Cloud | np.ndarray | None) -> Cloud | None:
-    return cloud if cloud is None or isinstance(cloud, Cloud) else Cloud(cloud)
+def check_tolerance(tolerance: float | None) -> None:
+    """Raises UsageError unless it is None or a positive distance."""
+    if tolerance is not None and not 0 < tolerance < math.inf:
+        raise UsageError(f"the tolerance must be a distance above 0, not {tolerance:g}")
+
+
+def _extremes_with(metrics: Metrics, distances: np.ndarray, errors: np.ndarray, is_mesh: bool) -> Metrics:
+    """The largest distances, with a surface's vertices counted too: samples miss the tip of a spike."""
+    largest = {"to_mesh_hausdorff": distances, "signed_max": errors}
+    if not is_mesh:
+        largest = {"to_reference_hausdorff": distances, "to_surface_hausdorff": errors}
+    extremes: Metrics = {name: float(values.max(initial=metrics[name] or 0)) for name, values in largest.items()}
+    return extremes | ({"signed_min": float(errors.min(initial=metrics["signed_min"] or 0))} if is_mesh else {})
+
+
+def _probes(geometry: Geometry) -> np.ndarray:
+    """A surface is fitted by its area, since a design's vertices crowd at its fillets."""
+    if geometry.triangles is None:
+        return geometry.points
+    return MeshSurface(geometry.points, geometry.triangles).samples(2 * FEWEST_SAMPLES)
+
+
+def _clouds(**given: Points | Mesh | None) -> dict[str, Cloud]:
+    return {role: _as_cloud(cloud) for role, cloud in given.items() if cloud is not None}
+
+
+def _as_cloud(given: Points | Mesh) -> Cloud:
+    if isinstance(given, Cloud):
+        return given
+    if not (isinstance(given, tuple | list) and given and np.ndim(given[0]) == 2):
+        return Cloud(np.asarray(given))
+    faces = np.asarray(given[-1])
+    if len(given) != 2 or faces.ndim != 2 or faces.dtype.kind not in "iu":
+        raise UsageError("a mesh is (vertices, faces), where faces are whole numbers of shape (F, corners)")
+    return Cloud(given[0], faces=faces)

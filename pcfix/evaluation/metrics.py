@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pcfix.geometry.extent import Extent
+
 Metrics = dict[str, float | None]  # None: undefined, as when the truth is a single point and gives no scale
 
 FSCORE_THRESHOLD = 0.01  # of the reference's bounding-box diagonal
@@ -25,21 +27,36 @@ BENCHMARKS = {
 }
 DIRECTIONS = {
     "to_mesh": "result to mesh",
+    "to_surface": "result to reference's surface",
+    "to_reference": "result to reference's points",
     "from_mesh": "mesh to result",
-    "to_reference": "result to reference",
     "from_reference": "reference to result",
 }
 STATISTICS = {"mean": "mean", "rms": "RMS", "median": "median", "p95": "95%", "hausdorff": "Hausdorff"}
+SIGNED = ("signed_mean", "signed_std", "signed_min", "signed_max")
+TOLERANCE_SHARES = ("within_tolerance", "over_tolerance", "under_tolerance")
 
 
-def metric_names(mesh: bool, reference: bool) -> list[str]:
-    """What can be measured with these kinds of truth."""
-    directions = [name for name in DIRECTIONS if (mesh if name.endswith("mesh") else reference)]
+def metric_names(mesh: bool, reference: bool, tolerance: bool) -> list[str]:
+    """What can be measured with these kinds of truth, and with or without a tolerance."""
+    return [*benchmark_names(mesh, reference), *inspection_names(mesh, reference, tolerance)]
+
+
+def benchmark_names(mesh: bool, reference: bool) -> list[str]:
+    """The literature's scores, and the distances between nearest points that they are made of."""
+    directions = ["to_mesh", "from_mesh"] * mesh + ["to_reference", "from_reference"] * reference
     benchmarks = [name for name in BENCHMARKS if mesh or name != "p2m"]
     return benchmarks + [f"{direction}_{statistic}" for direction in directions for statistic in STATISTICS]
 
 
+def inspection_names(mesh: bool, reference: bool, tolerance: bool) -> list[str]:
+    """The metrics that tell whether a part is as it should be. Only a mesh has an inside, and so an over and under."""
+    to_surface = [f"to_surface_{statistic}" for statistic in STATISTICS if reference]
+    return [*SIGNED * mesh, *to_surface, "coverage", *TOLERANCE_SHARES[: 3 if mesh else 1] * tolerance]
+
+
 def statistics(direction: str, distances: np.ndarray) -> Metrics:
+    """Each of STATISTICS, named after `direction`."""
     # NumPy sorts with vector instructions, which is faster than the partitions behind `percentile`.
     ranked = np.sort(distances)
     median, p95 = (_quantile(ranked, share) for share in (0.5, 0.95))
@@ -47,8 +64,24 @@ def statistics(direction: str, distances: np.ndarray) -> Metrics:
     return {f"{direction}_{name}": float(value) for name, value in zip(STATISTICS, values, strict=True)}
 
 
-def cloud_metrics(there: np.ndarray, back: np.ndarray, radius: float, diagonal: float) -> Metrics:
-    """From the distances to the reference and back, and the reference's `Extent`."""
+def signed_statistics(deviations: np.ndarray) -> Metrics:
+    """Each of SIGNED."""
+    values = deviations.mean(), deviations.std(), deviations.min(), deviations.max()
+    return dict(zip(SIGNED, map(float, values), strict=True))
+
+
+def tolerance_shares(deviations: np.ndarray, tolerance: float | None) -> Metrics:
+    """The shares from 0 to 1 that are within, over and under a tolerance. A point on the limit is within."""
+    if tolerance is None:
+        return {}
+    over, under = int(np.count_nonzero(deviations > tolerance)), int(np.count_nonzero(deviations < -tolerance))
+    counts = len(deviations) - over - under, over, under
+    return {name: count / len(deviations) for name, count in zip(TOLERANCE_SHARES, counts, strict=True)}
+
+
+def cloud_metrics(there: np.ndarray, back: np.ndarray, extent: Extent) -> Metrics:
+    """The Chamfer distances and the F-score, from the distances to the reference and back, and its `extent`."""
+    _, radius, diagonal = extent
     if not radius > 0:
         return dict.fromkeys(["cd", "cd_l1", "cd_l2", "fscore"])
     squares = mean_square(there) + mean_square(back)
@@ -62,6 +95,7 @@ def cloud_metrics(there: np.ndarray, back: np.ndarray, radius: float, diagonal: 
 
 
 def point_to_mesh(per_point: np.ndarray, per_triangle: np.ndarray, radius: float) -> float | None:
+    """`p2m`, from each point's distance to the mesh and each triangle's to the cloud."""
     return (mean_square(per_point) + mean_square(per_triangle)) / radius**2 if radius > 0 else None
 
 

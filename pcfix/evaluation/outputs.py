@@ -18,35 +18,38 @@ class Outputs:
     distances: Path | None = None
     picture: Path | None = None
     up: str = "z"  # in pictures and the HTML report
-    folders: bool = False  # the results are a folder, so `distances` and `picture` are too
+    many_results: bool = False  # so `distances` is a folder
+    many_pictures: bool = False  # so `picture` is a folder
 
     @property
     def needs_views(self) -> bool:
         return any(path.suffix.lower().startswith(".htm") for path in self.reports)
 
     def distances_of(self, case: Case) -> Path | None:
+        """Where the result goes with its distances, in its own format if that can hold them."""
         extension = case.paths["result"].suffix
-        return self._place(self.distances, case, extension if extension.lower() in WITH_FIELDS else ".ply")
+        name = case.label + (extension if extension.lower() in WITH_FIELDS else ".ply")
+        return _place(self.distances, self.many_results, name)
 
-    def picture_of(self, case: Case) -> Path | None:
-        return self._place(self.picture, case, ".png")
+    def picture_of(self, group: list[Case]) -> Path | None:
+        """Where the picture of these cases, side by side, goes."""
+        name = group[0].subject or ("comparison" if group[0].method else group[0].name)
+        return _place(self.picture, self.many_pictures, name + ".png")
 
     def check(self, pairing: Pairing) -> None:
         """Raises UsageError for an output of the wrong kind, or one that would replace an input or another output."""
         for path in self.reports:
             _expect("--report", path, REPORTS)
-        for option, place, extensions in (
-            ("--distances", self.distances, WITH_FIELDS),
-            ("--picture", self.picture, (".png",)),
+        for option, place, many, extensions in (
+            ("--distances", self.distances, self.many_results, WITH_FIELDS),
+            ("--picture", self.picture, self.many_pictures, (".png",)),
         ):
-            if (
-                place
-                and self.folders
-                and (place.is_file() or (place.suffix.lower() in extensions and not place.is_dir()))
-            ):
-                raise UsageError(f"{option} {place}: give a folder, since the results are one")
-            if place and not self.folders and not place.is_dir():
+            if not place or place.is_dir():
+                continue
+            if not many:
                 _expect(option, place, extensions)
+            elif place.is_file() or place.suffix.lower() in extensions:
+                raise UsageError(f"{option} {place}: give a folder, since there are several results")
         taken = {identity(path): "an input" for path in pairing.files}
         for path in self._paths(pairing):
             if (name := identity(path)) in taken:
@@ -55,11 +58,12 @@ class Outputs:
 
     def _paths(self, pairing: Pairing) -> Iterator[Path]:
         yield from dict.fromkeys(self.reports)
-        for case in pairing.cases:
-            yield from filter(None, (self.distances_of(case), self.picture_of(case)))
+        yield from filter(None, map(self.distances_of, pairing.cases))
+        yield from filter(None, map(self.picture_of, pairing.groups()))
 
-    def _place(self, place: Path | None, case: Case, extension: str) -> Path | None:
-        return place / (case.name + extension) if place and (self.folders or place.is_dir()) else place
+
+def _place(place: Path | None, many: bool, name: str) -> Path | None:
+    return place / name if place and (many or place.is_dir()) else place
 
 
 def _expect(option: str, path: Path, extensions: tuple[str, ...]) -> None:

@@ -1,17 +1,19 @@
-"""Clouds and meshes made ready for measuring: in one frame, without unusable rows, and searchable."""
+"""Clouds and meshes made ready for measuring: in one frame, without rows that are no measurement, and searchable."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from pcfix.cloud import Cloud
 from pcfix.cloud.crs import MetricFrame
 from pcfix.errors import UsageError
-from pcfix.geometry.boxtree import BoxTree, point_tree, triangle_tree
+from pcfix.evaluation.surfaces import AnySurface, CloudSurface, MeshSurface
+from pcfix.geometry.boxtree import BoxTree, point_tree
+from pcfix.geometry.distinct import LARGEST, measured
 from pcfix.geometry.extent import Extent
 from pcfix.geometry.sampling import poisson_disk
 
-LARGEST_COORDINATE = 1e50  # fourth powers must stay finite
 SEED = 0
 
 
@@ -26,52 +28,86 @@ class UnmeasurableError(UsageError):
         return f"the {self.role} {self.cause}"
 
 
-@dataclass(frozen=True)
-class Surface:
-    tree: BoxTree
-    usable: np.ndarray  # (rows of the cloud,) false where a coordinate is NaN or infinite
-    radius: float
-    diagonal: float
+class Geometry(NamedTuple):
+    """What is measured of a cloud."""
+
+    points: np.ndarray  # (M, 3) the rows that are kept, in the metric frame
+    kept: np.ndarray  # (N,) for each row of the cloud
+    triangles: np.ndarray | None  # (F, 3) rows of `points`, if it is a surface
+
+    @classmethod
+    def of(cls, role: str, cloud: Cloud, frame: MetricFrame) -> "Geometry":
+        """Raises UnmeasurableError if nothing is left, or if a mesh has no faces."""
+        triangles = cloud.triangles()
+        kept = kept_rows(cloud.points, triangles)
+        if not kept.any():
+            cause = (
+                "has no measured points: all are NaN, too large or no-data markers" if len(kept) else "has no points"
+            )
+            raise UnmeasurableError(role, cause)
+        if triangles is not None and not kept.all():
+            triangles = (np.cumsum(kept) - 1)[triangles[kept[triangles].all(axis=1)]]
+        points = frame.to_metric(cloud.points if kept.all() else cloud.points[kept])
+        if role == "mesh":
+            if triangles is None or not len(triangles):
+                raise UnmeasurableError(role, "has no faces; give it as the reference instead")
+        elif triangles is not None and 2 * np.count_nonzero(np.bincount(triangles.ravel())) <= len(points):
+            triangles = None  # a scan with a few faces beside it, such as camera markers
+        return cls(points, kept, triangles)
 
     @property
     def skipped(self) -> int:
-        return len(self.usable) - int(np.count_nonzero(self.usable))
+        return len(self.kept) - len(self.points)
+
+    def by_row(self, values: np.ndarray) -> np.ndarray:
+        """One value for each of `points` as one for each row of the cloud, with NaN where that was left out."""
+        spread = np.full(len(self.kept), np.nan)
+        spread[self.kept] = values
+        return spread
 
 
-def prepare(role: str, cloud: Cloud, frame: MetricFrame) -> Surface:
-    """The triangles of the mesh, and the points of anything else."""
-    with np.errstate(invalid="ignore"):
-        rows = frame.to_metric(cloud.points)
-    usable = np.isfinite(rows[:, 0]) & np.isfinite(rows[:, 1]) & np.isfinite(rows[:, 2])
-    points = rows if usable.all() else rows[usable]
-    if not len(points):
-        raise UnmeasurableError(role, "has no points with finite coordinates" if len(rows) else "has no points")
-    if max(points.max(), -points.min()) > LARGEST_COORDINATE:
-        raise UnmeasurableError(role, f"has coordinates beyond {LARGEST_COORDINATE:g}, too large to measure")
-    if role != "mesh":
-        return Surface(point_tree(points), usable, *Extent.of(points)[1:])
-    triangles = cloud.triangles()
-    if triangles is not None and len(points) < len(rows):
-        triangles = triangles[usable[triangles].all(axis=1)]
-    if triangles is None or not len(triangles):
-        raise UnmeasurableError(role, "has no faces; give it as the reference instead")
-    return Surface(triangle_tree(rows, triangles), usable, *Extent.of(points)[1:])
+@dataclass(frozen=True)
+class Prepared:
+    geometry: Geometry
+    extent: Extent
+    tree: BoxTree  # of its points, or of its triangles in the role of the mesh
+    surface: AnySurface  # its triangles, or else the surface through its points
+
+    @classmethod
+    def of(cls, role: str, geometry: Geometry) -> "Prepared":
+        """Builds the search trees."""
+        extent = Extent.of(geometry.points)
+        if geometry.triangles is None:
+            tree = point_tree(geometry.points)
+            return cls(geometry, extent, tree, CloudSurface(tree))
+        mesh = MeshSurface(geometry.points, geometry.triangles)
+        return cls(geometry, extent, mesh.tree if role == "mesh" else point_tree(geometry.points), mesh)
+
+    @property
+    def has_faces(self) -> bool:
+        return isinstance(self.surface, MeshSurface)
+
+    def sampled(self, count: int, even: bool) -> BoxTree:
+        """Points that stand for the triangles: always the same ones for the same arguments.
+
+        Distances to them depend on how `even` they are. Distances from them do not, and rougher ones are made faster.
+        """
+        corners = self.surface.tree.shapes.reshape(-1, 3)
+        darts = min(16, max(4, 2_000_000 // count)) if even else 2
+        soup, rng = np.arange(len(corners)).reshape(-1, 3), np.random.default_rng(SEED)
+        try:
+            return point_tree(poisson_disk(corners, soup, count, rng, darts)[0])
+        except ValueError:  # every triangle is a line or a point
+            return point_tree(corners)
 
 
-def sample(mesh: Surface, count: int, even: bool) -> Surface:
-    """A cloud that stands for the mesh: always the same one for the same arguments.
-
-    Distances to it depend on how `even` it is. Distances from it do not, and a rougher one is made much faster.
-    """
-    corners = mesh.tree.shapes.reshape(-1, 3)
-    darts = min(16, max(4, 2_000_000 // count)) if even else 2
-    try:
-        points = poisson_disk(
-            corners, np.arange(len(corners)).reshape(-1, 3), count, np.random.default_rng(SEED), darts
-        )[0]
-    except ValueError:  # every triangle is a line or a point
-        points = corners
-    return Surface(point_tree(points), np.ones(len(points), bool), *Extent.of(points)[1:])
+def kept_rows(points: np.ndarray, triangles: np.ndarray | None) -> np.ndarray:
+    """The rows that are measurements, and the finite corners of faces: a design may well repeat (0, 0, 0)."""
+    kept = measured(points)
+    if triangles is not None and not kept.all():
+        kept[triangles.ravel()] = True
+        kept &= np.abs(points) @ np.ones(3) < LARGEST
+    return kept
 
 
 def shared_frame(*clouds: Cloud | None) -> MetricFrame:

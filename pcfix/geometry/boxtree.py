@@ -16,6 +16,17 @@ class BoxTree(NamedTuple):
     spans: np.ndarray  # (M, 2) a leaf's start and stop in `shapes`, or a branch's first of two children and 0
     depth: int
 
+    @property
+    def points(self) -> np.ndarray:
+        """(N, 3), of a tree of points."""
+        return self.shapes[:, 0]
+
+    def unsorted(self, values: np.ndarray) -> np.ndarray:
+        """One value for each of `shapes`, put back in the order of the input."""
+        restored = np.empty_like(values)
+        restored[self.rows] = values
+        return restored
+
 
 def point_tree(points: np.ndarray) -> BoxTree:
     """`points` is (N, 3), finite and not empty."""

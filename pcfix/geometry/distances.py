@@ -3,51 +3,68 @@
 Everything is float64, and only differences of coordinates are multiplied, so survey coordinates lose nothing.
 """
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 import numba
 import numpy as np
 
 from pcfix.geometry.boxtree import BoxTree
+from pcfix.geometry.vectors import (
+    OPTIONS,
+    Vector,
+    bounds,
+    box_of,
+    corner_of,
+    dot,
+    from_triangle,
+    inlined,
+    minus,
+    square,
+)
 from pcfix.jit import jit
-
-Vector = tuple[float, float, float]
 
 LANES = 16  # neighbouring queries that walk the tree together, in vector registers
 CHUNK = 4096  # most queries a task: few enough to share the work evenly and to stop soon on Ctrl-C
-# A packet is one flat array, so that the compiler can see that its rows of LANES numbers do not overlap.
-# A query has three rows each for a corner, two sides and its box's corners, and one for its best squared distance.
-A, BASE, SIDE, LOW, HIGH, BEST, PACKET = (row * LANES for row in (0, 3, 6, 9, 12, 15, 16))
-TINY = 1e-200  # stands in for a square of zero
-
-OPTIONS = {"error_model": "numpy", "fastmath": {"nnan", "nsz"}}  # neither flag changes any rounding
-inlined = jit(forceinline=True, **OPTIONS)
+# A packet is one flat array, so that the compiler can see that its rows of LANES numbers do not overlap. A query has
+# three rows each for a corner, two sides and its box's corners, one for its best squared distance and one for whose.
+A, BASE, SIDE, LOW, HIGH, BEST, WHOSE, PACKET = (row * LANES for row in (0, 3, 6, 9, 12, 15, 16, 17))
+EXACT = 1 << 62  # an effort without a limit
+BOUNDED = 600  # nodes a packet: several times what a search near the targets takes
 
 
-def nearest_distances(queries: BoxTree, targets: BoxTree) -> np.ndarray:
-    """For each query, in the order its tree was given them, the distance to the nearest target.
+class Nearest(NamedTuple):
+    """For each of `queries.shapes`, in that order."""
 
-    Either tree may hold triangles, but not both.
+    distances: np.ndarray
+    targets: np.ndarray  # rows of `targets.shapes`
+
+
+def nearest(queries: BoxTree, targets: BoxTree, effort: int = EXACT) -> Nearest:
+    """Each query's nearest target. Either tree may hold triangles, but not both.
+
+    Where nearly all targets are equally near, as from the centre of a sphere, an exact search must try them all. With
+    an `effort` of BOUNDED it stops early there, with a target that is almost the nearest.
     """
     if queries.shapes.shape[1] == targets.shapes.shape[1] == 3:
         raise ValueError("distances from triangles to triangles are not supported")
-    distances = np.empty(len(queries.rows))
+    found = Nearest(np.empty(len(queries.rows)), np.empty(len(queries.rows), np.int64))
+    tree, effort = (targets.shapes, targets.boxes, targets.spans, targets.depth), effort + 2 * targets.depth
+
+    def search(chunk: slice) -> None:
+        _search(queries.shapes[chunk], *tree, LANES, effort, found.distances[chunk], found.targets[chunk])
+
+    in_chunks(search, len(queries.rows))
+    return found
+
+
+def in_chunks(work: Callable[[slice], None], count: int) -> None:
+    """Calls `work` on slices that together cover `count` rows, on as many threads as numba may use."""
     threads = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
-    step = min(CHUNK, LANES * (len(distances) // (4 * threads * LANES) + 1))
-
-    def search(start: int) -> None:
-        chunk = slice(start, start + step)
-        found = _search(queries.shapes[chunk], targets.shapes, targets.boxes, targets.spans, targets.depth, LANES)
-        distances[queries.rows[chunk]] = found
-
+    step = min(CHUNK, LANES * (count // (4 * threads * LANES) + 1))
     with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(search, range(0, len(distances), step)))
-    return distances
-
-
-@inlined
-def _corner(shapes: np.ndarray, row: int, corner: int) -> Vector:
-    return shapes[row, corner, 0], shapes[row, corner, 1], shapes[row, corner, 2]
+        list(pool.map(work, (slice(start, start + step) for start in range(0, count, step))))
 
 
 @inlined
@@ -56,70 +73,30 @@ def _lane(packet: np.ndarray, at: int) -> Vector:
 
 
 @inlined
-def _box(boxes: np.ndarray, node: int) -> tuple[Vector, Vector]:
-    return (boxes[node, 0], boxes[node, 1], boxes[node, 2]), (boxes[node, 3], boxes[node, 4], boxes[node, 5])
-
-
-@inlined
-def _bounds(a: Vector, b: Vector, c: Vector) -> tuple[Vector, Vector]:
-    low = min(a[0], b[0], c[0]), min(a[1], b[1], c[1]), min(a[2], b[2], c[2])
-    return low, (max(a[0], b[0], c[0]), max(a[1], b[1], c[1]), max(a[2], b[2], c[2]))
-
-
-@inlined
-def _minus(a: Vector, b: Vector, times: float = 1.0) -> Vector:
-    return a[0] - times * b[0], a[1] - times * b[1], a[2] - times * b[2]
-
-
-@inlined
-def _dot(a: Vector, b: Vector) -> float:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-
-
-@inlined
-def _to_triangle(offset: Vector, base: Vector, side: Vector) -> float:
-    """Squared distance. All three start at one corner, and `base` is the longest side.
-
-    A sliver's normal is mostly rounding error, so none is used. The nearest point is found as a share of the base and
-    a share of the height, and is always a point of the triangle.
-    """
-    base_square = max(_dot(base, base), TINY)
-    foot, apex = _dot(offset, base) * (1 / base_square), _dot(side, base) * (1 / base_square)
-    height = _minus(side, base, apex)
-    height_square, lift = max(_dot(height, height), TINY), _dot(_minus(offset, base, foot), height)
-    # The height cuts the triangle into two right ones. Only the one on the point's side matters.
-    along, width = (foot, apex) if foot < apex else (1 - foot, 1 - apex)
-    beyond = (lift > 0) & ((lift * width > along * height_square) | (lift > height_square))
-    on_slope = (along * width * base_square + lift) / (width * width * base_square + height_square)
-    rise = min(1.0, max(0.0, on_slope if beyond else lift * (1 / height_square)))
-    run = (rise * width if foot < apex else 1 - rise * width) if beyond else min(1.0, max(0.0, foot))
-    rest = _minus(_minus(offset, base, run), height, rise)
-    return _dot(rest, rest)
-
-
-@inlined
 def _from_lane(packet: np.ndarray, lane: int, point: Vector) -> float:
     a = _lane(packet, A + lane)
-    return _to_triangle(_minus(point, a), _lane(packet, BASE + lane), _lane(packet, SIDE + lane))
+    return square(from_triangle(minus(point, a), _lane(packet, BASE + lane), _lane(packet, SIDE + lane)))
 
 
 @inlined
 def _gap(packet: np.ndarray, lane: int, box: tuple[Vector, Vector]) -> float:
     """Squared distance between a query's box and another."""
-    below, above = _minus(_lane(packet, LOW + lane), box[1]), _minus(box[0], _lane(packet, HIGH + lane))
+    below, above = minus(_lane(packet, LOW + lane), box[1]), minus(box[0], _lane(packet, HIGH + lane))
     gap = max(below[0], above[0], 0.0), max(below[1], above[1], 0.0), max(below[2], above[2], 0.0)
-    return _dot(gap, gap)
+    return dot(gap, gap)
 
 
 @inlined
-def _offer(packet: np.ndarray, lane: int, square: float) -> None:
-    # Without `abs` this compiles to a masked store, which is slow on AMD processors.
-    packet[BEST + lane] = abs(min(packet[BEST + lane], square))
+def _offer(packet: np.ndarray, lane: int, squared: float, target: float) -> None:
+    # Without `abs` these compile to masked stores, which are slow on AMD processors.
+    best, whose = packet[BEST + lane], packet[WHOSE + lane]
+    packet[WHOSE + lane] = abs(target if squared < best else whose)
+    packet[BEST + lane] = abs(min(best, squared))
 
 
 @inlined
 def _load(packet: np.ndarray, queries: np.ndarray, start: int) -> float:
-    """Returns the square of the longest side. The last query fills any lanes that are left."""
+    """Fills the packet, and returns the square of its queries' longest side. The last query fills the rest."""
     longest, corners = 0.0, queries.shape[1]
     for lane in range(LANES):
         row = min(start + lane, len(queries) - 1)
@@ -128,22 +105,22 @@ def _load(packet: np.ndarray, queries: np.ndarray, start: int) -> float:
             at = lane + axis * LANES
             packet[A + at], packet[BASE + at], packet[SIDE + at] = a, b - a, c - a
             packet[LOW + at], packet[HIGH + at] = min(a, b, c), max(a, b, c)
-        packet[BEST + lane] = np.inf
-        longest = max(longest, _dot(_lane(packet, BASE + lane), _lane(packet, BASE + lane)))
+        packet[BEST + lane], packet[WHOSE + lane] = np.inf, 0
+        longest = max(longest, dot(_lane(packet, BASE + lane), _lane(packet, BASE + lane)))
     return longest
 
 
 @inlined
 def _first_in_reach(packet: np.ndarray, lanes: int, box: tuple[Vector, Vector], longest: float) -> int:
     """The first lane that might find something nearer in the box, or LANES."""
-    first, diagonal = LANES, _minus(box[1], box[0])
+    first, diagonal = LANES, minus(box[1], box[0])
     for lane in range(lanes):
         first = min(first, lane if _gap(packet, lane, box) < packet[BEST + lane] else LANES)
-    if first == LANES or longest <= 4 * _dot(diagonal, diagonal):
+    if first == LANES or longest <= 4 * dot(diagonal, diagonal):
         return first
     # The box of a long, slanted triangle rules out too little: try the ball around the small box too.
-    first, centre = LANES, _minus(box[0], diagonal, -0.5)
-    radius = np.sqrt(_dot(diagonal, diagonal)) / 2 + 1e-15 * np.sqrt(_dot(centre, centre))
+    first, centre = LANES, minus(box[0], diagonal, -0.5)
+    radius = np.sqrt(dot(diagonal, diagonal)) / 2 + 1e-15 * np.sqrt(dot(centre, centre))
     for lane in range(lanes):
         reach = np.sqrt(packet[BEST + lane]) + radius
         near = (_gap(packet, lane, box) < packet[BEST + lane]) & (_from_lane(packet, lane, centre) <= reach * reach)
@@ -153,40 +130,49 @@ def _first_in_reach(packet: np.ndarray, lanes: int, box: tuple[Vector, Vector], 
 
 @jit(**OPTIONS)
 def _search(
-    queries: np.ndarray, targets: np.ndarray, boxes: np.ndarray, spans: np.ndarray, depth: int, lanes: int
-) -> np.ndarray:
+    queries: np.ndarray,
+    targets: np.ndarray,
+    boxes: np.ndarray,
+    spans: np.ndarray,
+    depth: int,
+    lanes: int,
+    effort: int,
+    distances: np.ndarray,
+    whose: np.ndarray,
+) -> None:
     """`lanes` is LANES: as a constant, it would have the loops unrolled instead of vectorised."""
-    distances, packet, nodes = np.empty(len(queries)), np.empty(PACKET), np.empty(depth + 2, np.uint64)
+    packet, nodes = np.empty(PACKET), np.empty(depth + 2, np.uint64)
     for start in range(0, len(queries), LANES):
-        longest, top, nodes[0] = _load(packet, queries, start), 1, 0
-        while top > 0:
-            top -= 1
+        longest, top, nodes[0], left = _load(packet, queries, start), 1, 0, effort
+        while top > 0 and left > 0:
+            top, left = top - 1, left - 1
             node = nodes[top]
-            leader = _first_in_reach(packet, lanes, _box(boxes, node), longest)
+            leader = _first_in_reach(packet, lanes, box_of(boxes, node), longest)
             if leader == LANES:
                 continue
             first, stop = np.uint64(spans[node, 0]), np.uint64(spans[node, 1])
             if stop == 0:
                 second = first + np.uint64(1)
-                swap = np.uint64(_gap(packet, leader, _box(boxes, second)) < _gap(packet, leader, _box(boxes, first)))
+                swap = np.uint64(
+                    _gap(packet, leader, box_of(boxes, second)) < _gap(packet, leader, box_of(boxes, first))
+                )
                 nodes[top], nodes[top + 1] = second - swap, first + swap
                 top += 2
                 continue
             for i in range(first, stop):
-                a = _corner(targets, i, 0)
+                a, target = corner_of(targets, i, 0), float(i)
                 if targets.shape[1] == 3:
-                    b, c = _corner(targets, i, 1), _corner(targets, i, 2)
-                    if _first_in_reach(packet, lanes, _bounds(a, b, c), 0.0) < LANES:
+                    b, c = corner_of(targets, i, 1), corner_of(targets, i, 2)
+                    if _first_in_reach(packet, lanes, bounds(a, b, c), 0.0) < LANES:
                         for lane in range(lanes):
-                            offset = _minus(_lane(packet, A + lane), a)
-                            _offer(packet, lane, _to_triangle(offset, _minus(b, a), _minus(c, a)))
+                            offset = minus(_lane(packet, A + lane), a)
+                            _offer(packet, lane, square(from_triangle(offset, minus(b, a), minus(c, a))), target)
                 elif queries.shape[1] == 1:
                     for lane in range(lanes):
-                        offset = _minus(_lane(packet, A + lane), a)
-                        _offer(packet, lane, _dot(offset, offset))
+                        offset = minus(_lane(packet, A + lane), a)
+                        _offer(packet, lane, square(offset), target)
                 elif _first_in_reach(packet, lanes, (a, a), 0.0) < LANES:
                     for lane in range(lanes):
-                        _offer(packet, lane, _from_lane(packet, lane, a))
+                        _offer(packet, lane, _from_lane(packet, lane, a), target)
         for lane in range(min(LANES, len(queries) - start)):
-            distances[start + lane] = np.sqrt(packet[BEST + lane])
-    return distances
+            distances[start + lane], whose[start + lane] = np.sqrt(packet[BEST + lane]), packet[WHOSE + lane]

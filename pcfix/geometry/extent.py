@@ -24,3 +24,9 @@ class Extent(NamedTuple):
 def in_unit_sphere(points: np.ndarray) -> np.ndarray:
     centre, radius, _ = Extent.of(points)
     return (points - centre) / radius
+
+
+def robust_diagonal(points: np.ndarray) -> float:
+    """The diagonal of the box that holds 96% of `points` (N, 3) along each axis, so that strays do not count."""
+    low, high = np.percentile(points, [2, 98], axis=0)
+    return float(np.linalg.norm(high - low))

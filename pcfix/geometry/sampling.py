@@ -10,6 +10,11 @@ RADII = (0.55, 0.636, 0.675, 0.734, 0.766, 0.786, 0.801)
 RUN = 8192  # darts shuffled together: few enough that the cells they hit stay in the cache
 
 
+def shuffled(rows: np.ndarray, most: int) -> np.ndarray:
+    """At most `most` of `rows`, in a random order that is the same each time. Every n-th row would make stripes."""
+    return rows[np.random.default_rng(0).choice(len(rows), min(most, len(rows)), replace=False)]
+
+
 def triangle_normals(vertices: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Unit normals, (F, 3), and areas, (F,). A triangle without area has a zero normal."""
     a, b, c = (vertices[corner] for corner in triangles.T)

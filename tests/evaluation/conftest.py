@@ -1,12 +1,12 @@
 from functools import partial
 
 import pytest
-from evaluation.scenes import SQUARE, command, lay_out, sheet
+from evaluation.scenes import SQUARE, command, lay_out, rough, sheet
 
 
 @pytest.fixture
 def run(tmp_path, monkeypatch, capsys):
-    """Runs pcfix in a folder that holds a mesh, its clean cloud, and clouds 0.01 and 0.03 above it."""
-    lay_out(tmp_path, {"mesh.off": SQUARE, "clean.ply": sheet(), "result.ply": sheet(0.01), "noisy.ply": sheet(0.03)})
+    """Runs pcfix in a folder that holds a mesh, its clean cloud, and clouds 0.01 and 0.03 from it."""
+    lay_out(tmp_path, {"mesh.off": SQUARE, "clean.ply": sheet(), "result.ply": rough(0.01), "noisy.ply": rough(0.03)})
     monkeypatch.chdir(tmp_path)
     return partial(command, monkeypatch, capsys)

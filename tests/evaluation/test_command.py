@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from evaluation.scenes import SQUARE, lay_out, sheet
+from evaluation.scenes import SQUARE, lay_out, rough, sheet
 
 from pcfix import Cloud, read
 
@@ -27,8 +27,8 @@ def test_tables_are_scaled_and_files_are_not(run):
     code, out, err = run(*EVAL, "--reference", "clean.ply", "--input", "noisy.ply", *reports)
     assert (code, err) == (0, [])
     assert "cd x1e4" in out
-    assert out.splitlines()[2].split()[:4] == ["result", "before", "36.00", "36.00"]
-    assert out.splitlines()[3].split()[:3] == ["after", "4.000", "4.000"]
+    assert out.splitlines()[-2].split()[:4] == ["result", "before", "36.00", "36.00"]
+    assert out.splitlines()[-1].split()[:3] == ["after", "4.000", "4.000"]
     (file,), (row,) = report()["files"], csv_rows()
     assert (report()["version"], file["name"], file["points"]) == (1, "result", 441)
     assert (file["cd"], file["p2m"], file["before"]["cd"]) == pytest.approx((4e-4, 4e-4, 36e-4))
@@ -37,7 +37,7 @@ def test_tables_are_scaled_and_files_are_not(run):
 
 def test_folders_match_by_name_and_have_categories(run, tmp_path):
     heights = {"cars/a": 0.01, "cars/b.1": 0.02, "cars/old/c": 0.03, "lamps/a": 0.04}
-    lay_out(tmp_path / "results", {f"{name}.ply": sheet(height) for name, height in heights.items()})
+    lay_out(tmp_path / "results", {f"{name}.ply": rough(height) for name, height in heights.items()})
     lay_out(tmp_path / "truth", {f"{name}.XYZ": sheet() for name in heights})
     code, out, err = run("eval", "results", "--reference", "truth", "--report", "report.json")
     assert (code, err) == (0, [])
@@ -89,11 +89,12 @@ def test_names_stay_text(run, tmp_path):
 
 @pytest.mark.parametrize("extension", [".ply", ".las", ".pcd", ".csv"])
 def test_the_distance_cloud_keeps_rows_and_fields(run, tmp_path, extension):
-    heights = np.linspace(0, 0.02, 441)
+    heights = np.linspace(-0.01, 0.02, 441)
     lay_out(tmp_path, {"result.ply": Cloud(sheet(heights), {"intensity": np.arange(441, dtype="u2")})})
     assert run(*EVAL, "--distances", f"out{extension}")[0] == 0
     cloud = read(f"out{extension}")
-    np.testing.assert_allclose(cloud.field("distance"), heights, atol=1e-12)
+    np.testing.assert_allclose(cloud.field("distance"), np.abs(heights), atol=1e-12)
+    np.testing.assert_allclose(cloud.field("deviation"), heights, atol=1e-12)
     assert cloud.field("intensity").tolist() == list(range(441))
 
 
@@ -122,6 +123,12 @@ def test_a_folder_gets_folders_of_outputs(run, tmp_path):
         "--fail-above cd",
         "--fail-above cd=nan",
         "--fail-above to_reference_mean=1",
+        "--fail-below within_tolerance=0.9",
+        "--tolerance 0.1 --fail-below within_tolerance=95",
+        "--tolerance 0",
+        "--tolerance nan",
+        "noisy.ply --distances one.ply",
+        ".",
     ],
 )
 def test_wrong_usage_touches_nothing(run, tmp_path, options):

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from evaluation.scenes import SQUARE, sheet
+from evaluation.scenes import SQUARE, rough, sheet
 from scipy.spatial.distance import cdist
 
 import pcfix
@@ -26,7 +26,7 @@ def test_cloud_metrics_follow_their_definitions():
         expected |= {f"{name}_median": np.median(distances), f"{name}_p95": np.percentile(distances, 95)}
         expected[f"{name}_hausdorff"] = distances.max()
     found = pcfix.evaluate(result, reference=reference)
-    assert found.metrics == pytest.approx(expected, rel=1e-12)
+    assert {name: found.metrics[name] for name in expected} == pytest.approx(expected, rel=1e-12)
     np.testing.assert_allclose(found.distances, there)
 
 
@@ -96,7 +96,7 @@ def test_before_is_measured_too():
         ({"mesh": (sheet(), [[0, 1.5, 2]])}, "whole numbers"),
         ({"mesh": SQUARE, "samples": 0}, "at least 1"),
         ({"reference": np.zeros((0, 3))}, "the reference has no points"),
-        ({"reference": sheet(np.nan)}, "no points with finite"),
+        ({"reference": sheet(np.nan)}, "no measured points"),
         ({"reference": sheet(1e200)}, "too large"),
         ({"reference": np.zeros((5, 2))}, "shape"),
     ],
@@ -110,9 +110,9 @@ def test_what_cannot_be_measured_is_refused(arguments, message):
 @pytest.mark.parametrize(
     ("result", "warning"),
     [
-        (sheet(0.02), None),
+        (rough(0.02), None),
         (sheet()[:60], None),
-        (sheet(0.001) / 20 + [0.5, 0.5, 0], None),
+        (rough(0.001) / 20 + [0.5, 0.5, 0], None),
         (np.concatenate([sheet(), [[1e6, 0, 0]]]), None),
         (sheet(0.01)[:1], None),
         (sheet() * 1000, "millimetres and metres"),

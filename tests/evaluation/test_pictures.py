@@ -11,7 +11,8 @@ from evaluation.scenes import lay_out, sheet
 from PIL import Image, ImageGrab
 
 from pcfix import Cloud, UsageError
-from pcfix.evaluation.picture import LEGEND_HEIGHT, render
+from pcfix.evaluation.picture import render
+from pcfix.evaluation.view.raster import LEGEND_HEIGHT
 
 SURVEY_ORIGIN = np.array([512_345, 5_412_345, 300])
 
@@ -27,7 +28,7 @@ def drawn(path):
 
 
 def test_before_is_left_of_after(run):
-    run("eval", "clean.ply", "--mesh", "mesh.off", "--input", "noisy.ply", "--picture", "out.png")
+    run("eval", "clean.ply", "--reference", "clean.ply", "--input", "noisy.ply", "--picture", "out.png")
     blue, yellow = drawn("out.png")
     assert blue[:, 640:].sum() > 1000 < yellow[:, :640].sum()
     assert not blue[:, :640].any() and not yellow[:, 640:].any()
@@ -47,6 +48,37 @@ def test_one_point_is_drawn_and_wrong_distances_are_refused(tmp_path):
     assert drawn(tmp_path / "a.png")[0].any()
     with pytest.raises(UsageError, match="one distance for each"):
         render(tmp_path / "a.png", {"a": sheet()}, distances={"a": np.zeros(3)})
+
+
+def red_green_and_blue(path):
+    image = Image.open(path)
+    red, green, blue = np.array(image.crop((0, 0, image.width, image.height - LEGEND_HEIGHT)), int).transpose(2, 0, 1)
+    return [
+        int((one > 2 * np.maximum(*others) + 20).sum())
+        for one, *others in ((red, green, blue), (green, red, blue / 2), (blue, red, green / 2))
+    ]
+
+
+def test_over_is_red_under_is_blue_and_within_is_green(run, tmp_path):
+    for height, options, colour in (
+        (0.02, [], 0),
+        (0.02, ["--tolerance", "0.03"], 1),
+        (-0.02, ["--tolerance", "0.01"], 2),
+    ):
+        lay_out(tmp_path, {"flat.ply": sheet(height)})
+        run("eval", "flat.ply", "--mesh", "mesh.off", "--picture", "out.png", "--distances", "out.ply", *options)
+        counts = red_green_and_blue("out.png")
+        assert counts.pop(colour) > 1000 and not any(counts)
+    run("view", "out.ply", "--picture", "seen.png")
+    assert red_green_and_blue("seen.png")[2] > 1000
+
+
+def test_view_leaves_out_rows_that_are_no_measurement_and_takes_columns(run, tmp_path):
+    np.savetxt("clean.txt", sheet(5)[:, ::-1])
+    np.savetxt("holes.txt", np.concatenate([sheet(5), np.zeros((200, 3)), sheet(-9999)])[:, ::-1])
+    for name in "clean", "holes":
+        assert run("view", f"{name}.txt", "--columns", "z,y,x", "--picture", f"{name}.png")[0] == 0
+    assert np.array_equal(*(np.array(Image.open(f"{name}.png"))[40:] for name in ("clean", "holes")))
 
 
 def test_view_draws_what_it_can_read(run):

@@ -5,7 +5,12 @@ import pytest
 from scipy.spatial import cKDTree
 
 from pcfix.geometry.boxtree import point_tree, triangle_tree
-from pcfix.geometry.distances import nearest_distances
+from pcfix.geometry.distances import nearest
+
+
+def nearest_distances(queries, targets):
+    return queries.unsorted(nearest(queries, targets).distances)
+
 
 SURVEY_ORIGIN = np.array([512_345.0, 5_412_345.0, 300.0])
 

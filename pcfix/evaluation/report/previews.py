@@ -6,50 +6,61 @@ from typing import Any
 
 import numpy as np
 
-from pcfix.evaluation.view.scene import bulk, colour_limit, thinned
+from pcfix.evaluation.measure import ErrorMap
+from pcfix.evaluation.report.summary import Measured
+from pcfix.evaluation.view.colours import ColourScale
+from pcfix.evaluation.view.scene import bulk
+from pcfix.geometry.sampling import shuffled
 
 BINS = 48
-MOST_VIEWS = 50  # files that get a 3D view: those with the largest mean distance
+MOST_VIEWS = 50  # previews that get a 3D view: those with the largest mean distance
 MOST_POINTS = 120_000  # in a view, so that it turns smoothly
 POINT_BUDGET = 1_200_000  # in a report, which keeps it near 13 MB
 REACH = 4  # radii of the bulk that 16-bit coordinates cover
 
 
-@dataclass(frozen=True)
-class Histogram:
-    limit: float  # where the colours end
-    shares: dict[str, np.ndarray]  # by stage: BINS equal bins up to `limit`, and one for the rest
+@dataclass
+class Preview:
+    """One result with its input, or several methods' results for one subject, on one colour scale."""
+
+    files: list[Measured]
+    scale: ColourScale
+    shares: dict[str, np.ndarray]  # by title: of the points below the scale, in its BINS equal bins, and above it
+    view: dict[str, Any] | None  # as the page's script reads it
+
+    @property
+    def name(self) -> str:
+        case = self.files[0].case
+        return case.subject if case.method else case.name
 
 
 class Previews:
-    def __init__(self, files: int) -> None:
-        self.histograms: dict[str, Histogram] = {}
-        self.views: dict[str, dict[str, Any]] = {}
-        self._files = min(max(files, 1), MOST_VIEWS)
+    """Collects the previews of a run that will have `count` of them."""
 
-    def add(self, name: str, points: dict[str, np.ndarray], distances: dict[str, np.ndarray]) -> None:
-        """Both are by stage, the result last. Rows whose distance is NaN are left out."""
-        limit, most = colour_limit(distances.values()), min(MOST_POINTS, POINT_BUDGET // self._files // len(points))
-        shares, shown = {}, {}
-        for stage, values in distances.items():
-            rows = np.flatnonzero(~np.isnan(values))
-            bins = np.minimum(values[rows] / limit * BINS, BINS).astype(np.int64)
-            shares[stage] = np.bincount(bins, minlength=BINS + 1) / len(rows)
-            shown[stage], mean = (rows[thinned(len(rows), most)], len(rows)), float(values[rows].mean())
-        centre, radius = bulk(points[stage][rows] for stage, (rows, _) in shown.items())
-        clouds = [
-            {"title": stage, "total": total}
-            | _packed((points[stage][rows] - centre) / radius, distances[stage][rows] / limit)
-            for stage, (rows, total) in shown.items()
-        ]
-        self.histograms[name] = Histogram(limit, shares)
-        self.views[name] = {"mean": mean, "radius": radius, "clouds": clouds}
-        if len(self.views) > MOST_VIEWS:
-            del self.views[min(self.views, key=lambda name: self.views[name]["mean"])]
+    def __init__(self, count: int) -> None:
+        self.items: list[Preview] = []
+        self._views = min(max(count, 1), MOST_VIEWS)
+
+    def add(self, files: list[Measured], maps: dict[str, ErrorMap], scale: ColourScale) -> None:
+        """`maps` are by title, with the input first if there is one."""
+        most = min(MOST_POINTS, POINT_BUDGET // self._views // len(maps))
+        shown = {title: shuffled(np.arange(len(errors)), most) for title, (_, errors) in maps.items()}
+        centre, radius = bulk(maps[title].points[rows] for title, rows in shown.items())
+        shares, clouds = {}, []
+        for title, (points, errors) in maps.items():
+            bins = np.clip(scale.shares(errors) * BINS + 1, 0, BINS + 1).astype(np.int64)
+            shares[title] = np.bincount(bins, minlength=BINS + 2) / len(errors)
+            data = _packed((points[shown[title]] - centre) / radius, scale.levels(errors[shown[title]]))
+            clouds.append({"title": title, "total": len(errors), "data": data})
+        view = {"mean": float(np.abs(errors).mean()), "radius": radius, "clouds": clouds}
+        self.items.append(Preview(files, scale, shares, view))
+        means = [(item.view["mean"], number) for number, item in enumerate(self.items) if item.view]
+        if len(means) > MOST_VIEWS:
+            self.items[min(means)[1]].view = None
 
 
-def _packed(points: np.ndarray, shares: np.ndarray) -> dict[str, str]:
-    """Four 16-bit numbers a point: its position, where the bulk's radius is 8192, and its colour from 0 to 255."""
+def _packed(points: np.ndarray, levels: np.ndarray) -> str:
+    """Four 16-bit numbers a point: its position, where the bulk's radius is 8192, and its row of the palette."""
     near = (np.abs(points) < REACH * 0.999).all(axis=1)
-    rows = np.column_stack([points[near] * (32768 / REACH), np.minimum(shares[near], 1) * 255])
-    return {"data": base64.b64encode(rows.round().astype("<i2").tobytes()).decode()}
+    rows = np.column_stack([points[near] * (32768 / REACH), levels[near]])
+    return base64.b64encode(rows.round().astype("<i2").tobytes()).decode()

@@ -13,14 +13,16 @@ import numpy as np
 from pcfix.cloud import Cloud
 from pcfix.cloud.fields import COLOURS, portable_fields, take
 from pcfix.errors import MissingExtraError, PcfixError
-from pcfix.evaluation.prepared import shared_frame
-from pcfix.evaluation.view.scene import BACKGROUND, bulk, colour_limit, ramp, upright
+from pcfix.evaluation.prepared import kept_rows, shared_frame
+from pcfix.evaluation.view.colours import BACKGROUND, ColourScale
+from pcfix.evaluation.view.scene import bulk, upright
 
 DESK = (1280, 720)  # pixels that the windows share: the smallest usual screen
 NO_WINDOW = "cannot open a window; `pcfix view --picture FILE.png` needs no display"
 
 
 def load_open3d() -> ModuleType:
+    """Imports Open3D. Raises PcfixError if it is missing, or if there is no display for it."""
     if sys.platform == "linux":
         if _x_display_answers():
             os.environ["XDG_SESSION_TYPE"] = "x11"  # or GLFW tries Wayland first, where windows cannot be placed
@@ -36,33 +38,41 @@ def load_open3d() -> ModuleType:
     return open3d
 
 
-def distance_fields(clouds: dict[str, Cloud]) -> dict[str, np.ndarray]:
-    fields = {title: cloud.field("distance") for title, cloud in clouds.items()}
-    return {title: np.abs(values) for title, values in fields.items() if values is not None and values.ndim == 1}
+def error_fields(clouds: dict[str, Cloud]) -> tuple[dict[str, np.ndarray], bool]:
+    """What `pcfix eval --distances` wrote into the clouds that have it, and whether that is signed in all of them."""
+    distances = {title: cloud.field("distance") for title, cloud in clouds.items()}
+    sizes = {title: np.abs(values) for title, values in distances.items() if values is not None and values.ndim == 1}
+    signed = {}
+    for title, values in sizes.items():
+        deviations = clouds[title].field("deviation")  # some scanners have a field of this name for the pulse's shape
+        if deviations is not None and np.array_equal(np.abs(deviations), values, equal_nan=True):
+            signed[title] = deviations
+    return (signed, True) if sizes and len(signed) == len(sizes) else (sizes, False)
 
 
 def show(clouds: dict[str, Cloud], up: str) -> None:
-    """Returns when a window is closed."""
+    """Opens a window for each cloud, under its title, and returns when one is closed."""
     open3d, frame = load_open3d(), shared_frame(*clouds.values())
     points = {title: upright(frame.to_metric(cloud.points), up) for title, cloud in clouds.items()}
-    finite = {title: np.isfinite(rows).all(axis=1) for title, rows in points.items()}
+    kept = {title: kept_rows(cloud.points, cloud.triangles()) for title, cloud in clouds.items()}
     # OpenGL draws in float32, which cannot hold survey coordinates.
-    centre, radius = bulk(rows[finite[title]] for title, rows in points.items())
-    distances = distance_fields(clouds)
-    limit = colour_limit(distances.values())
+    centre, radius = bulk(rows[kept[title]] for title, rows in points.items())
+    errors, signed = error_fields(clouds)
+    scale = ColourScale.fitted(errors.values(), signed)
+    key = f"blue: {-scale.limit:g}, red: {scale.limit:+g}" if signed else f"yellow: {scale.limit:g} or more"
     columns = len(clouds) if len(clouds) <= 3 else math.ceil(math.sqrt(len(clouds)))
     width, height = DESK[0] // columns, DESK[1] // math.ceil(len(clouds) / columns)
     windows = []
     try:
         for number, (title, cloud) in enumerate(clouds.items()):
             window = open3d.visualization.Visualizer()
-            caption = f"{title} (yellow: {limit:g} or more)" if title in distances else title
+            caption = f"{title} ({key})" if title in errors else title
             left, top = number % columns * width, number // columns * height + 30
             if not window.create_window(caption, width, height - 30, left, top):
                 raise PcfixError(NO_WINDOW)
             windows.append(window)
-            colours = ramp(distances[title] / limit) / 255 if title in distances else _own_colours(cloud)
-            _fill(open3d, window, (points[title] - centre) / radius, finite[title], cloud.triangles(), colours)
+            colours = scale.colours(errors[title]) / 255 if title in errors else _own_colours(cloud)
+            _fill(open3d, window, (points[title] - centre) / radius, kept[title], cloud.triangles(), colours)
             window.get_view_control().set_zoom(0.5 * max(1, height / width))
         _follow(windows)
     finally:
@@ -99,17 +109,17 @@ def _fill(
     open3d: ModuleType,
     window: Any,
     points: np.ndarray,
-    finite: np.ndarray,
+    kept: np.ndarray,
     triangles: np.ndarray | None,
     colours: np.ndarray | None,
 ) -> None:
     vectors = open3d.utility.Vector3dVector
     if triangles is None:
-        shape = open3d.geometry.PointCloud(vectors(points[finite]))
-        shape.colors = vectors(_shading(open3d, shape) if colours is None else colours[finite])
+        shape = open3d.geometry.PointCloud(vectors(points[kept]))
+        shape.colors = vectors(_shading(open3d, shape) if colours is None else colours[kept])
     else:
-        faces = open3d.utility.Vector3iVector(triangles[finite[triangles].all(axis=1)].astype(np.int32))
-        shape = open3d.geometry.TriangleMesh(vectors(np.where(finite[:, None], points, 0)), faces)
+        faces = open3d.utility.Vector3iVector(triangles[kept[triangles].all(axis=1)].astype(np.int32))
+        shape = open3d.geometry.TriangleMesh(vectors(np.where(kept[:, None], points, 0)), faces)
         shape.compute_vertex_normals()
         if colours is not None:
             shape.vertex_colors = vectors(colours)

@@ -4,12 +4,8 @@ const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const RADIUS = 8192; // of the cloud's bulk, in stored coordinates
 const camera = { azimuth: 30, elevation: 30, zoom: 1, right: 0, down: 0 };
-let file, panels = [], pending = false;
+let file, palette, panels = [], pending = false;
 
-const palette = Array.from({ length: 256 }, (_, i) => {
-  const at = (i / 255) * (data.ramp.length - 1), low = Math.min(Math.floor(at), data.ramp.length - 2);
-  return data.ramp[low].map((value, channel) => value + (data.ramp[low + 1][channel] - value) * (at - low));
-});
 const short = (value) => String(Number(value.toPrecision(4)));
 
 function add(parent, tag, text = "") {
@@ -24,8 +20,11 @@ function choose(number) {
   }
   for (const row of document.querySelectorAll("tr[data-file]")) row.classList.toggle("chosen", +row.dataset.file === number);
   byId("unit").textContent = file.unit;
-  byId("half").textContent = short(file.limit / 2);
-  byId("limit").textContent = `${short(file.limit)} or more`;
+  palette = file.palette.match(/.{6}/g).map((hex) => hex.match(/../g).map((byte) => parseInt(byte, 16)));
+  const stops = palette.map((colour, i) => `rgb(${colour}) ${((i + 0.5) * 100) / palette.length}%`);
+  byId("colours").style.background = `linear-gradient(to right, ${stops})`;
+  byId("ticks").replaceChildren();
+  for (const [share, label] of file.ticks) add(byId("ticks"), "span", label).style.left = `${share * 100}%`;
   byId("no-view").hidden = Boolean(file.view);
   byId("panels").replaceChildren();
   panels = (file.view?.clouds ?? []).map(addPanel);
@@ -83,7 +82,7 @@ function draw({ points, canvas, ruler }) {
   const height = (canvas.height = Math.max(1, Math.round(canvas.clientHeight * sharpness)));
   const depths = new Float32Array(width * height).fill(Infinity), colours = new Uint8Array(width * height);
   const spacing = (1.7 * RADIUS * scale) / Math.sqrt(points.length / 4 + 1);
-  const size = Math.round(Math.min(Math.max(1.25 * spacing, 2), 6));
+  const size = Math.ceil(Math.min(Math.max(1.3 * spacing, 2), 6));
   const [[rx, ry, rz], [dx, dy, dz], [ax, ay, az]] = axes();
   for (let i = 0; i < points.length; i += 4) {
     const x = points[i], y = points[i + 1], z = points[i + 2];
@@ -102,7 +101,7 @@ function draw({ points, canvas, ruler }) {
 
   const perPixel = file.view.radius / RADIUS / camera.zoom, power = 10 ** Math.floor(Math.log10(130 * perPixel));
   const length = [5, 2, 1].find((step) => step * power <= 130 * perPixel) * power;
-  ruler.style.width = `${length / perPixel}px`;
+  ruler.style.width = `${(length / perPixel / canvas.clientWidth) * 100}%`; // a share, so that it stays true in print
   ruler.textContent = `${short(length)} ${file.unit}`;
 }
 
@@ -159,6 +158,5 @@ for (const row of document.querySelectorAll("tr[data-file]")) {
 byId("chooser").onchange = (event) => choose(event.target.selectedIndex);
 byId("up").value = data.up;
 byId("up").onchange = () => look(30, 30);
-byId("colours").style.background = `linear-gradient(to right, ${data.ramp.map((colour) => `rgb(${colour})`)})`;
 addEventListener("resize", () => look(camera.azimuth, camera.elevation));
 if (data.files.length) choose(0);
