@@ -9,7 +9,7 @@ from pcfix.batch.plan import Request, make_plan
 @pytest.fixture(autouse=True)
 def tree(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name in ["in/a.ply", "in/deep/B.LAZ", "in/part.stl", "in/notes.md", "in/._a.ply", "other/a.ply", "other/a.xyz"]:
+    for name in ["in/a.ply", "in/deep/B.LAZ", "in/part.ptx", "in/notes.md", "in/._a.ply", "other/a.ply", "other/a.xyz"]:
         Path(name).parent.mkdir(exist_ok=True)
         Path(name).touch()
 

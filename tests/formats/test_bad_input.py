@@ -109,7 +109,7 @@ def test_paths_that_cannot_be_used(tmp_path):
     with pytest.raises(FileError, match="cannot write"):
         write(saved(tmp_path, "file", "") / "a.ply", scattered())
     assert check_writable("a.PLY") == check_writable("-", "ply") == ".ply"
-    for path in ("a.stl", "a.docx", "-"):
+    for path in ("a.ptx", "a.docx", "-"):
         with pytest.raises(UsageError, match=r"\.laz"):
             check_writable(path)
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from formats.samples import BINARY_STL, OBJ, OFF, TEXT_STL, nudged, saved
+from formats.samples import BINARY_STL, OBJ, OFF, SURVEY_ORIGIN, TEXT_STL, nudged, saved
 
-from pcfix import read, write
+from pcfix import Cloud, FileError, read, write
 
 
 def lines_of(path, *keywords):
@@ -72,3 +72,42 @@ def test_off_headers(tmp_path, header):
 def test_stl(tmp_path, content):
     cloud = read(saved(tmp_path, "a.stl", content))
     assert cloud.points[cloud.triangles()].tolist() == [[[0, 0, 0], [1, 0, 0], [0, 1, 0]]]
+
+
+@pytest.mark.parametrize(("origin", "start"), [(0, b"binary"), (SURVEY_ORIGIN, b"solid")])
+def test_stl_is_welded_and_its_facet_normals_follow_the_points(tmp_path, origin, start):
+    square = np.array([[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0], [9, 9, 9]]) + origin + 0.001
+    notes = write(tmp_path / "a.stl", Cloud(square, faces=np.array([[0, 1, 2, 3]])))
+    assert notes[-1] == ".stl cannot hold: 1 points that are in no face"
+    cloud = read(tmp_path / "a.stl")
+    assert cloud.triangles().tolist() == [[0, 1, 2], [0, 2, 3]]
+    write(tmp_path / "a.stl", cloud.with_points(square[:4] + np.array([[0], [1], [1], [0]]) * [0, 0, 1]))
+    data = (tmp_path / "a.stl").read_bytes()
+    normal = np.frombuffer(data, "<f4", 3, 84) if start == b"binary" else np.array(data.split()[3:6], float)
+    assert data.startswith(start) and normal == pytest.approx([-(0.5**0.5), 0, 0.5**0.5], abs=1e-6)
+
+
+def test_the_solids_of_a_text_stl_stay_apart(tmp_path):
+    cloud = read(saved(tmp_path, "a.stl", TEXT_STL + TEXT_STL.replace("solid a", "solid b").replace(" 0\n", " 5\n")))
+    write(tmp_path / "a.stl", nudged(cloud))
+    assert lines_of(tmp_path / "a.stl", "solid", "endfacet") == [
+        "solid a",
+        "endfacet",
+        "solid b",
+        "endfacet",
+    ]
+
+
+def test_a_cloud_without_faces_is_no_stl(tmp_path):
+    with pytest.raises(FileError, match="no faces"):
+        write(tmp_path / "a.stl", np.eye(3))
+
+
+@pytest.mark.parametrize("rest", ["f 1 2 3\nf 2 3 4\n", "vn 1 0 0\n" * 4 + "f 1//3 2//4 3//1\nf 2//4 3//1 4//2\n", ""])
+def test_each_point_of_an_obj_gets_its_own_normal(tmp_path, rest):
+    cloud = read(saved(tmp_path, "a.obj", "".join(f"v {row} {row % 2} 0\n" for row in range(4)) + rest))
+    normals = np.eye(4, 3) - np.eye(4, 3, -3)
+    for dropped in np.zeros(4, bool), np.arange(4) == 0:
+        assert write(tmp_path / "b.obj", cloud.with_normals(normals).without_rows(dropped)) == []
+        np.testing.assert_array_equal(read(tmp_path / "b.obj").normals, normals[~dropped])
+        assert all("//" in line for line in lines_of(tmp_path / "b.obj", "f"))

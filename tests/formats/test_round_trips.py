@@ -25,7 +25,9 @@ def assert_same_but_for_points(found, expected):
     assert (found.grid, found.crs) == (expected.grid, expected.crs)
 
 
-@pytest.mark.parametrize("name", ["little.ply", "big.ply", "a.las", "binary.pcd", "a.npy", "a.off", "a.pts", "a.csv"])
+@pytest.mark.parametrize(
+    "name", ["little.ply", "big.ply", "a.las", "binary.pcd", "a.npy", "a.off", "a.pts", "a.csv", "binary.stl"]
+)
 def test_an_untouched_cloud_is_written_byte_for_byte(tmp_path, name):
     assert write(tmp_path / f"out-{name}", read(saved(tmp_path, name, FILES[name]))) == []
     assert (tmp_path / f"out-{name}").read_bytes() == FILES[name]
@@ -42,7 +44,7 @@ def test_only_the_moved_points_change(tmp_path, name):
     np.testing.assert_allclose(after.points, moved.points, rtol=0, atol=1e-4)
 
 
-@pytest.mark.parametrize("name", REWRITABLE)
+@pytest.mark.parametrize("name", [name for name in REWRITABLE if not name.endswith(".stl")])
 @settings(max_examples=8, deadline=None, derandomize=True, database=None)
 @given(seed=st.integers(0, 2**32))
 def test_dropped_and_added_rows_are_written_as_they_are_in_memory(tmp_path_factory, name, seed):

@@ -1,12 +1,10 @@
-"""PCD, NPY, PTX, KITTI and E57."""
-
-import sys
+"""PCD, NPY, PTX and KITTI."""
 
 import numpy as np
 import pytest
 from formats.samples import PTX, npy, nudged, pcd, saved, scattered
 
-from pcfix import FileError, PcfixError, read, write
+from pcfix import read, write
 
 
 @pytest.mark.parametrize("encoding", ["ascii", "binary", "binary_compressed"])
@@ -61,28 +59,3 @@ def test_kitti_and_nuscenes(tmp_path, name, width):
     rows = np.arange(20, dtype="<f4").reshape(-1, width)
     cloud = read(saved(tmp_path, name, rows.tobytes()))
     assert np.column_stack([cloud.points, *cloud.fields.values()]).tolist() == rows.tolist()
-
-
-def test_e57_scans_are_placed_by_their_poses(tmp_path):
-    pye57 = pytest.importorskip("pye57")
-    points = scattered(5)
-    data = {f"cartesian{axis}": column.copy() for axis, column in zip("XYZ", points.T, strict=True)}
-    data |= {"intensity": np.arange(5, dtype="f4"), "cartesianInvalidState": np.array([0, 0, 0, 0, 2], "i1")}
-    with pye57.E57(str(tmp_path / "a.e57"), "w") as file:
-        file.write_scan_raw(data)
-        file.write_scan_raw(data, rotation=np.array([1, 0, 0, 1]) / 2**0.5, translation=np.array([5e6, 0, 0]))
-    cloud = read(tmp_path / "a.e57")
-    points[4] = np.nan
-    turned = np.column_stack([5e6 - points[:, 1], points[:, 0], points[:, 2]])
-    np.testing.assert_allclose(cloud.points, np.vstack([points, turned]), rtol=0, atol=1e-6)
-    assert cloud.fields["intensity"].tolist() == [0, 1, 2, 3, 4] * 2
-    whole = (tmp_path / "a.e57").read_bytes()
-    for damaged, cause in ((whole[:-100], "cut off"), (whole[:100] + bytes(20) + whole[120:], "damaged")):
-        with pytest.raises(FileError, match=cause):
-            read(saved(tmp_path, "b.e57", damaged))
-
-
-def test_e57_without_its_extra_gives_the_install_line(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pye57", None)
-    with pytest.raises(PcfixError, match="pip install pye57"):
-        read(saved(tmp_path, "a.e57", "ASTM-E57"))

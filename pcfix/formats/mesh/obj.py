@@ -28,7 +28,8 @@ class ObjSource(Source):
     folder: Path
     libraries: list[str]  # what follows each mtllib
     vertex_lines: pl.Series
-    normal_lines: pl.Series  # empty unless there is one for each point
+    normal_lines: pl.Series  # each point's own; empty unless there is one for each
+    has_normals: bool  # of any kind
     element_lines: pl.Series  # f, l and p
 
 
@@ -47,7 +48,8 @@ def read(file: Input) -> Iterator[Cloud]:
         fields |= {name: numbers(column, vertices["number"]) for name, column in zip(COLOURS, channels, strict=True)}
     elements = lines.filter(keywords.is_in(list(FEWEST_CORNERS)))
     corners, kinds, suffixes = corners_of(elements, vertices["number"])
-    if len(normals) == len(vertices) and normals_follow_points(corners, suffixes):
+    if len(normals) == len(vertices) and (order := normal_of_each_point(corners, suffixes, len(normals))) is not None:
+        normals = normals[order]
         fields |= {n: numbers(c, normals["number"]) for n, c in zip(NORMALS, split(normals, 4)[1:], strict=False)}
         extras.discard("vn")
     source = ObjSource(
@@ -60,6 +62,7 @@ def read(file: Input) -> Iterator[Cloud]:
         libraries=lines.filter(keywords == "mtllib")["line"].str.slice(len("mtllib ")).to_list(),
         vertex_lines=vertices["number"],
         normal_lines=normals["number"] if "nx" in fields else normals["number"].clear(),
+        has_normals=bool(len(normals)),
         element_lines=elements["number"],
     )
     yield Cloud(points, fields, corners[(kinds == "f").to_numpy()], source=source)
@@ -81,9 +84,12 @@ def corners_of(elements: pl.DataFrame, vertex_lines: pl.Series) -> tuple[Lists, 
     return Lists(rows.counts, corners), kinds, suffixes
 
 
-def normals_follow_points(corners: Lists, suffixes: pl.Series) -> bool:
-    used = split(suffixes.to_frame("line"), 1, "/")[1].cast(pl.Int64, strict=False)
-    return (used == pl.Series(corners.values + 1)).all()
+def normal_of_each_point(corners: Lists, suffixes: pl.Series, count: int) -> np.ndarray | None:
+    """Which vn line each point has, unless points share one, or have several as along a crease."""
+    used = split(suffixes.to_frame("line"), 1, "/")[1].cast(pl.Int64, strict=False).fill_null(0).to_numpy()
+    points, used, order = corners.values[used != 0], used[used != 0] - 1, np.arange(count)
+    order[points] = used
+    return order if (order[points] == used).all() and np.array_equal(np.sort(order), np.arange(count)) else None
 
 
 def write(file: Output, schema: Schema, chunks: Iterator[Cloud]) -> None:
@@ -98,24 +104,34 @@ def write(file: Output, schema: Schema, chunks: Iterator[Cloud]) -> None:
     if len(source.normal_lines):
         normals = dict(enumerate(take(fields, NORMALS).values(), 1))
         tables.append((source.normal_lines, rewritten(lines[source.normal_lines - 1], cloud, None, normals)))
+    new_normals = {} if source.has_normals else take(fields, NORMALS)
+    if new_normals:  # each follows its point
+        tables.append((source.vertex_lines, "vn " + join(list(new_normals.values()))))
     file.lost += fields
     others = lines.filter(~pl.col("number").is_in(pl.concat([source.vertex_lines, source.normal_lines]).implode()))
-    if cloud.lineage is not None and (cloud.renumbering() < 0).any():
-        elements = mended_elements(uncommented(lines[source.element_lines - 1]), source, cloud.renumbering())
+    if len(source.element_lines) and (new_normals or len(schema.dropped)):
+        elements = uncommented(lines[source.element_lines - 1])
+        elements = mended_elements(elements, source, cloud.renumbering(), adds_normals=bool(new_normals))
         others = pl.concat([others.filter(~pl.col("number").is_in(source.element_lines.implode())), elements])
     # Added points go last, where they upset no index that counts backwards.
     source.text.write(file.stream, spliced(others, cloud, *tables, end=len(lines) + 1))
     copy_materials(file, source.folder, source.libraries)
 
 
-def mended_elements(elements: pl.DataFrame, source: ObjSource, renumbering: np.ndarray) -> pl.DataFrame:
+def mended_elements(
+    elements: pl.DataFrame, source: ObjSource, renumbering: np.ndarray, adds_normals: bool
+) -> pl.DataFrame:
     """A face goes when one of its points does; a line or a set of points only loses that point."""
     corners, kinds, suffixes = corners_of(elements, source.vertex_lines)
     rows = renumbering[corners.values]
     indices = pl.Series(rows + 1).cast(pl.String)
     texture, normals = split(suffixes.to_frame("line"), 1, "/")
     if len(source.normal_lines):
-        normals = normals.zip_with(normals.is_null(), indices)
+        places = source.normal_lines.filter(renumbering >= 0).rank("ordinal").to_numpy()
+        normals = normals.zip_with(normals.is_null(), pl.Series(np.append(places, 0)[rows]).cast(pl.String))
+    elif adds_normals:
+        is_face = pl.Series(np.repeat((kinds == "f").to_numpy(), corners.counts))
+        texture, normals = texture.fill_null("").zip_with(is_face, texture), indices.zip_with(is_face, normals)
     left = corners.count_where(rows >= 0)
     fewest = np.where((kinds == "f").to_numpy(), corners.counts, np.where((kinds == "l").to_numpy(), 2, 1))
     keep = left >= fewest

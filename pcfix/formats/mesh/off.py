@@ -12,7 +12,7 @@ from pcfix.cloud.fields import COLOURS, NORMALS, is_scalar, take, unnamed
 from pcfix.cloud.lists import Lists, ranges
 from pcfix.formats.precision import text_axes
 from pcfix.formats.schema import Schema
-from pcfix.formats.streams import FormatError, Input, Output, cut_off, whole_number
+from pcfix.formats.streams import FormatError, Input, Output, cut_off, surplus, whole_number
 from pcfix.formats.text.lines import LINE, Text, block, columns_of, joined, numbers, ragged, spliced, tidy, uncommented
 from pcfix.formats.text.number_format import rewritten
 
@@ -40,6 +40,9 @@ def read(file: Input) -> Iterator[Cloud]:
     for promised, what, held in ((vertex_count, "points", vertices), (face_count, "faces", faces)):
         if len(held) < promised:
             raise cut_off(promised, what, len(held))
+    rest = lines.slice(1 + vertex_count + face_count).filter(LINE.str.contains(r"^[-+.\d]\S* \S+ \S"))
+    if len(rest):  # edges, which may follow, have two numbers
+        raise surplus(vertex_count, f"points and {face_count} faces", f"more from line {rest['number'][0]} on")
     width = max(vertices["line"][0].count(" ") + 1, 3) if vertex_count else 3
     names = names_after_axes(keyword, width)
     columns = columns_of(vertices, [np.float64] * width)
@@ -91,6 +94,9 @@ def write(file: Output, schema: Schema, chunks: Iterator[Cloud]) -> None:
     if not isinstance(source, OffSource):
         write_new(file, cloud)
         return
+    if all(name in cloud.fields and name not in source.names for name in NORMALS) and is_plain(source):
+        write_new(file, cloud)  # normals come right after z, and change the keyword
+        return
     fields = {3 + source.names.index(n): v for n, v in cloud.fields.items() if n in source.names and is_scalar(v)}
     file.lost += [name for name, values in cloud.fields.items() if name not in source.names or not is_scalar(values)]
     lines = source.text.lines()
@@ -103,6 +109,11 @@ def write(file: Output, schema: Schema, chunks: Iterator[Cloud]) -> None:
         others = others.with_columns(line=pl.when(pl.col("number") == source.counts_line).then(counts).otherwise(LINE))
         others = pl.concat([others, faces])
     source.text.write(file.stream, spliced(others, cloud, (source.vertex_lines, vertices), end=source.vertex_lines[-1]))
+
+
+def is_plain(source: OffSource) -> bool:
+    """Whether a new file would hold all that this one does."""
+    return not source.extras and not source.names and b"#" not in source.text.data
 
 
 def mended_faces(faces: pl.DataFrame, renumbering: np.ndarray) -> pl.DataFrame:
