@@ -15,6 +15,7 @@ from pcfix.formats.streams import FormatError
 FEWEST_ROWS = 8  # to tell a trend from
 MAP_COORDINATE = 1e4  # and beyond
 EARTH_RADII = 6.3e6, 6.4e6
+SCATTER = 0.25  # a thickness from which points are no surface
 ROW_WIDTHS = range(3, 9)  # floats a point
 
 
@@ -97,16 +98,17 @@ def coordinate_start(columns: Sequence[Column | None]) -> tuple[int, bool]:
             start: doubt + 2 * all(column.is_whole for column in numeric[start]) for start, doubt in doubts.items()
         }
     best = [start for start, doubt in doubts.items() if doubt == min(doubts.values())]
-    if len(best) > 1:
+    is_obvious = best == [first] and (len(doubts) == 1 or doubts[first] < 2)
+    if len(best) > 1:  # a surface beats a scatter
         thickness = {start: _thickness(_stacked(numeric[start])) for start in best}
-        best = [start for start in best if thickness[start] <= 2 * min(thickness.values())]
+        best = [start for start in best if thickness[start] <= max(2 * min(thickness.values()), SCATTER)]
     if len(best) > 1:
         readings = " or ".join(f"{start + 1} to {start + 3}" for start in best)
         example = ",".join(["_"] * best[1] + ["x", "y", "z"])
         raise FormatError(
             f"x, y and z could be columns {readings}; say which with --columns, such as --columns {example}"
         )
-    return best[0], best[0] == first and (len(doubts) == 1 or doubts[first] < 2)
+    return best[0], is_obvious
 
 
 def _doubt(triple: Sequence[Column]) -> int:
@@ -146,7 +148,7 @@ def _thickness(points: np.ndarray) -> float:
     points = (points - points.mean(axis=0)) / (points.std(axis=0) + 1e-300)
     near = points[KDTree(points).query(points, 12)[1]]
     sizes = np.linalg.svd(near - near.mean(axis=1, keepdims=True), compute_uv=False)
-    return max(float(np.median(sizes[:, 2] / (sizes[:, 0] + 1e-300))), 0.01)
+    return float(np.median(sizes[:, 2] / (sizes[:, 0] + 1e-300)))
 
 
 def are_unit_vectors(vectors: np.ndarray, tolerance: float = 0.02) -> bool:
@@ -240,7 +242,8 @@ def row_widths(values: np.ndarray, total: int) -> list[int]:
         and not are_unit_vectors(rows[:, :3], 1e-4)
     ):
         return [6] if 6 in fitting or 3 in fitting else fitting[:1]
-    if 3 in fitting and steps[3] > steps[6] + max(noise, steps[6]) and total % 6 == 0:
+    halves = np.abs(np.diff(_rows(ranks, 3), axis=0)).mean(axis=0)  # lasers that fire in turns differ only in z
+    if 3 in fitting and halves.min() > steps[6] + max(noise, steps[6]) and total % 6 == 0:
         return [3, 6]
     fitting = [width for width in fitting if total % width == 0] or [min(steps, key=steps.__getitem__)]
     fitting = [width for width in fitting if width % 2 or width // 2 not in fitting]

@@ -160,9 +160,21 @@ def test_each_local_process_gets_its_own_gpu(tmp_path):
         return job.device
 
     spec = JobSpec(lambda: SimpleNamespace(device=os.environ["CUDA_VISIBLE_DEVICES"]))
-    with pytest.raises(ClusterError, match="died"), gpu_executor(["3", "5"], spec) as workers:
-        assert {gpu for _, gpu in workers.map(meet, {1: 0, 2: 0}, lambda share: None)} == {"3", "5"}
-        workers.ask(lambda job: os._exit(1))
+    with gpu_executor(["3", "5"], spec) as executor:
+        assert {gpu for _, gpu in executor.map(meet, {1: 0, 2: 0}, lambda share: None)} == {"3", "5"}
+        with pytest.raises(ClusterError, match="died"):
+            executor.ask(lambda job: os._exit(1))
+
+
+def test_a_real_job_goes_through_the_gpu_workers(command, monkeypatch):
+    """The worker is shown no GPU, so it falls back to the CPU wherever this runs."""
+    monkeypatch.setattr("pcfix.batch.executors.gpus.gpu_names", lambda count: [""] * count)
+    for seed in range(2):
+        pcfix.write(f"in/{seed}.ply", sphere(1000, seed).noisy(0.4))
+    command("denoise in -o local --fast --device cpu")
+    ran = command("denoise in -o spread --fast --gpus 1")
+    assert ran.code == 0 and "2 done" in ran.err and "1 worker(s)" in ran.err
+    assert apart("local/1.ply", "spread/1.ply") < 0.01 < apart("in/1.ply", "spread/1.ply")
 
 
 @pytest.mark.parametrize("options", ["--gpus 99", "--gpus 1 --device cpu", "--scheduler nonsense://127.0.0.1"])

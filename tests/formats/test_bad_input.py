@@ -157,3 +157,43 @@ def test_a_damaged_file_is_refused_in_one_line_or_can_be_written_back(tmp_path, 
             write(tmp_path / name, cloud)
             assert len(read(tmp_path / name)) == len(cloud)
     assert capfd.readouterr().err == ""
+
+
+def counting(content, count):
+    """A LAS file whose header has this count."""
+    place, layout = (247, "<Q") if content[25] == 4 else (107, "<I")
+    return content[:place] + struct.pack(layout, count) + content[place + struct.calcsize(layout) :]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        *[(name, counting(FILES[name], count)) for name in ("a.las", "a.laz", "old.laz") for count in (0, 10, 38)],
+        ("a.ply", FILES["little.ply"].replace(b"material 1", b"material 0") + bytes(range(40))),
+        *[
+            (name, FILES[name].replace(b"HEIGHT 2", b"HEIGHT 1").replace(b"POINTS 6", b"POINTS 3"))
+            for name in FILES
+            if ".pcd" in name
+        ],
+        ("a.npy", FILES["a.npy"] * 2),
+        ("a.stl", FILES["binary.stl"] + FILES["binary.stl"][84:]),
+        ("a.off", OFF.replace("4 2 0", "4 1 0")),
+    ],
+    ids=lambda value: value if len(value) < 25 else "",
+)
+def test_data_beyond_the_count_is_not_dropped(tmp_path, name, content):
+    with pytest.raises(FileError, match=r"header counts|more rows than"):
+        read(saved(tmp_path, name, content))
+
+
+@pytest.mark.parametrize("padding", [b"\n", bytes(4096), b"\x1a" * 100])
+@pytest.mark.parametrize("name", ["little.ply", "a.las", "old.laz", "binary.pcd", "a.npy", "binary.stl"])
+def test_padding_is_fine(tmp_path, name, padding):
+    assert len(read(saved(tmp_path, name, FILES[name] + padding))) == len(read(saved(tmp_path, name, FILES[name])))
+
+
+def test_a_binary_ply_that_was_sent_as_text(tmp_path):
+    points = np.frombuffer(b"\n\0\x80?" + bytes(8), "<f4").reshape(1, 3)
+    write(path := tmp_path / "a.ply", np.vstack([points, scattered().astype("f4")]))
+    with pytest.raises(FileError, match="text mode"):
+        read(saved(tmp_path, "a.ply", path.read_bytes().replace(b"\n", b"\r\n")))

@@ -44,6 +44,8 @@ FILES = {
     "notes.txt": "# title\n" + lines("P{row}  {} {} {}\n# remark\n\n"),
     "joined.csv": "\ufeff" + 2 * ("x;y;z;höhe über\r\n" + lines("{};{};{};{late:g}\r\n").replace(".", ",")),
     "gaps.csv": "x,y,z,code\n" + lines("{},{},{},\n", range(60)) + lines("{},{},{},{row}\n", range(60, 120)),
+    "breaks.csv": "code,x,y,z\n" + lines('"a\nb",{},{},{}\n') + "Total,1,2,3\n",
+    "colours.txt": (lines("{row} {} {} {} 1 2 {row}\n") + "# Straße\n").encode("latin-1"),
     "one.pts": "120\n" + lines("{} {} {} -{row} 1 2 3\n"),
     "two.pts": "70\n" + lines("{} {} {} {row}\n", range(70)) + "50\n" + lines("{} {} {} {row}\n", range(70, 120)),
 }
@@ -129,3 +131,27 @@ def test_other_formats_are_one_chunk(tmp_path, extension):
     pcfix.write(path := tmp_path / f"a{extension}", scattered(9000))
     assert len(list(pcfix.read_chunks(path, chunk_bytes=300))) == 1 and size_of(path).why_whole
     assert size_of(path).points == pytest.approx(9000, rel=0.05)
+
+
+@pytest.mark.parametrize("name", ["coarse.las", "mesh.ply", "notes.txt", "two.pts"])
+def test_added_rows_go_last_and_each_chunk_is_changed_once(tmp_path, name):
+    def change(cloud, first_row):
+        seen.append(first_row)
+        parents = np.flatnonzero((first_row + np.arange(len(cloud))) % 5 == 0)
+        return cloud.with_added(cloud.points[parents] + 1, parents)
+
+    seen, source = [], saved(tmp_path, name, FILES[name])
+    whole, streamed = both_ways(source, source.suffix, change)
+    assert len(seen) == len(set(seen)) + 1
+    np.testing.assert_array_equal(pcfix.read(streamed).points, pcfix.read(whole).points)
+    np.testing.assert_equal(dict(pcfix.read(streamed).fields), dict(pcfix.read(whole).fields))
+    np.testing.assert_array_equal(pcfix.read(streamed).triangles(), pcfix.read(whole).triangles())
+
+
+@pytest.mark.parametrize("extension", [".laz", ".pcd"])
+def test_chunks_of_several_files_become_one(tmp_path, extension):
+    paths = [saved(tmp_path, name, FILES[name]) for name in ("coarse.las", "extras.laz")]
+    chunks = (chunk for path in paths for chunk in pcfix.read_chunks(path, chunk_bytes=700))
+    pcfix.write(tmp_path / f"a{extension}", chunks)
+    expected = np.vstack([pcfix.read(path).points for path in paths])
+    np.testing.assert_allclose(pcfix.read(tmp_path / f"a{extension}").points, expected, rtol=0, atol=1e-6)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from formats.samples import SURVEY_ORIGIN, las, nudged, saved, scattered
 
-from pcfix import Cloud, read, write
+from pcfix import Cloud, FileError, read, write
 
 GEOGRAPHIC = 'GEOGCS["WGS 84",DATUM["WGS_1984",SPHEROID["WGS 84",6378137,298.257]],UNIT["degree",0.01745]]'
 PROJECTED = f'PROJCS["UTM",{GEOGRAPHIC},PROJECTION["Transverse_Mercator"],UNIT["metre",1]]'
@@ -152,3 +152,43 @@ def test_outliers_take_a_noise_class_only_where_nobody_gave_them_one(tmp_path, v
     assert list(after.withheld) == [0, 0, 0, 1, 1, 0, 0, 0] and not list(after.point_format.extra_dimension_names)
     write(tmp_path / "b.ply", cloud)
     assert "outlier" in (fields := read(tmp_path / "b.ply").fields) and "above_surface" not in fields
+
+
+def test_laz_refuses_the_waveforms_that_lazrs_would_corrupt(tmp_path):
+    cloud = read(saved(tmp_path, "a.las", las(point_format=9))).with_fields(wavepacket_offset=np.arange(40) * 256)
+    write(tmp_path / "a.laz", cloud)
+    assert read(tmp_path / "a.laz").fields["wavepacket_offset"].tolist() == list(range(0, 40 * 256, 256))
+    with pytest.raises(FileError, match=r"several scanner channels; write \.las"):
+        write(tmp_path / "b.laz", cloud.with_fields(scanner_channel=np.arange(40) % 2))
+
+
+def test_external_waveforms_follow_their_points(tmp_path):
+    content = bytearray(las(point_format=9))
+    content[6] |= 4
+    saved(tmp_path, "a.wdp", "waves")
+    write(tmp_path / "out/b.las", cloud := read(saved(tmp_path, "a.las", bytes(content))))
+    assert (tmp_path / "out/b.wdp").read_text() == "waves"
+    saved(tmp_path, "c.wdp", "other waves")
+    with pytest.raises(FileError, match="holds others"):
+        write(tmp_path / "c.las", cloud)
+
+
+def test_the_oldest_laz_is_read_and_an_unknown_kind_is_not_called_damaged(tmp_path, capfd):
+    content = bytearray(las("1.2", 1, compressed=True, extras=False))
+    settings, points = content.index(b"laszip encoded") + 52, int.from_bytes(content[96:100], "little")
+    oldest = content[:points] + content[points + 8 :]  # no chunks, and so no table of them
+    oldest[settings], oldest[settings + 12 : settings + 16] = 1, bytes(4)
+    assert len(read(saved(tmp_path, "a.laz", bytes(oldest)))) == 40
+    content[settings + 38] = 9  # the version of the first item
+    with pytest.raises(FileError, match="lazrs cannot decode this kind"):
+        read(saved(tmp_path, "a.laz", bytes(content)))
+    assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize(("place", "damage"), [(2, bytes(2)), (112, bytes(8))], ids=["no size", "no scale"])
+def test_a_damaged_extra_bytes_record(tmp_path, place, damage):
+    content = bytearray(las())
+    start = content.index(b"range\0") - 4 + place
+    content[start : start + len(damage)] = damage
+    with pytest.raises(FileError, match="extra bytes"):
+        read(saved(tmp_path, "a.las", bytes(content)))

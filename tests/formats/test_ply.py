@@ -93,3 +93,11 @@ def test_a_binary_body_may_start_with_a_newline(tmp_path, end):
     body = b"\n\n\x80\x3f" * 3
     header = text_ply([()]).replace("ascii", "binary_little_endian").rstrip().encode()
     assert read(saved(tmp_path, "a.ply", header + end + body)).points.astype("<f4").tobytes() == body
+
+
+def test_values_may_run_over_several_lines_and_be_bool(tmp_path):
+    header = "ply\nformat ascii 1.0\nelement vertex 3\n" + "".join(f"property float {axis}\n" for axis in "xyz")
+    header += "property bool seen\nelement face 2\nproperty list uchar int vertex_indices\nend_header\n"
+    cloud = read(saved(tmp_path, "a.ply", header + "0 0 0 \n1\n1 0\n0 0\n0 1 0 1\n3\n0 1 2\n3 2 1\n0\n"))
+    assert cloud.points.tolist() == [[0, 0, 0], [1, 0, 0], [0, 1, 0]] and cloud.fields["seen"].tolist() == [1, 0, 1]
+    assert cloud.triangles().tolist() == [[0, 1, 2], [2, 1, 0]]

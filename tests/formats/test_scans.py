@@ -59,3 +59,10 @@ def test_kitti_and_nuscenes(tmp_path, name, width):
     rows = np.arange(20, dtype="<f4").reshape(-1, width)
     cloud = read(saved(tmp_path, name, rows.tobytes()))
     assert np.column_stack([cloud.points, *cloud.fields.values()]).tolist() == rows.tolist()
+
+
+def test_a_pcd_keeps_its_comments_and_a_colour_that_is_printed_as_a_float(tmp_path):
+    header = b"# Stra\xdfe\nFIELDS x y z _ rgb\nSIZE 4 4 4 1 4\nTYPE F F F U F\nCOUNT 1 1 1 0 1\nPOINTS 1\nDATA ascii\n"
+    write(tmp_path / "b.pcd", read(saved(tmp_path, "a.pcd", header + b"1 2 3 4.2108e+06\n")))
+    assert (tmp_path / "b.pcd").read_bytes().startswith(b"# Stra\xdfe\n")
+    assert read(tmp_path / "b.pcd").fields["rgb"].tobytes() == np.float32(4.2108e6).tobytes()

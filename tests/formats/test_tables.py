@@ -136,3 +136,58 @@ def test_a_damaged_first_row_after_a_label_is_refused_not_taken_for_a_title(tmp_
 def test_utf_8_is_read_as_utf_8_however_odd_it_looks(tmp_path, label):
     (path := tmp_path / "a.csv").write_text(f"x,y,z,code\n1,2,3,kerb\n4,5,6,{label}\n", encoding="utf-8")
     assert read(path).fields["code"][1] == label
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "x,y,z,code\n1.5,2,3,Straße\n".encode("latin-1"),
+        "# 測量\nx,y,z,code\n1.5,2,3,杭\n".encode("shift_jis"),
+        b"x,y,z,code\n1.5,2,3,\x81\xff \xc3\xa4\n",
+        "\ufeffx,y,z,code\r\n1.5,2,3,Straße\r\n".encode("utf-16-be"),
+        b'x,y,z,code\r\n1.5,2,3,"two\r\nlines, ""quoted"""\r\n4,5,6,"a\nb"\r\n',
+    ],
+    ids=["Latin-1", "Shift JIS", "mixed", "UTF-16BE", "line breaks"],
+)
+def test_text_comes_back_byte_for_byte(tmp_path, content):
+    cloud = read(path := saved(tmp_path, "a.csv", content))
+    write(path, cloud.with_points(cloud.points + (cloud.points == 1.5)))
+    assert path.read_bytes() == content.replace(b"1", b"2")
+
+
+def test_a_line_break_in_a_cell_is_text(tmp_path):
+    write(tmp_path / "a.tsv", read(saved(tmp_path, "a.csv", 'code,x,y,z\n"a\nb",1,2,3\nc,4,5,6\n')))
+    assert read(tmp_path / "a.tsv").fields["code"].tolist() == ["a\nb", "c"]
+
+
+def test_rows_of_uneven_length_keep_their_tails(tmp_path):
+    rows = [f"{row + 1} {row}.5 {row % 7}.25 3.5 9 8 7 0.5" + " 4 11" * (2 + row % 5) for row in range(30)]
+    path = saved(
+        tmp_path, "a.txt", "\n".join(["#   POINT3D_ID, X, Y, Z, R, G, B, ERROR, TRACK[] as (A, B)", *rows, ""])
+    )
+    before, cloud = path.read_text(), read(path)
+    assert cloud.points[1].tolist() == [1.5, 1.25, 3.5] and cloud.fields["tail"][0] == "4 11 4 11"
+    write(path, cloud.with_points(cloud.points + np.array([0, 0, 0.125])))
+    assert path.read_text() == before.replace(" 3.5 9 ", " 3.625 9 ")
+
+
+def test_some_rows_may_lack_their_colours_or_have_more(tmp_path):
+    cloud = read(saved(tmp_path, "a.xyz", "1.5 2.5 3.5 1 2 3\n4.5 5.5 6.5\n" * 9))
+    np.testing.assert_array_equal(cloud.fields["column_6"], [3, np.nan] * 9)
+    assert read(saved(tmp_path, "a.xyz", PLAIN * 200 + "2 3 4 7\n" + PLAIN)).fields["tail"][600] == "7"
+    with pytest.raises(FileError, match="line 601: expected 3 values, found 4"):
+        read(saved(tmp_path, "a.xyz", PLAIN * 200 + "1 007.5 108.5 9.5\n" + PLAIN))
+
+
+def test_one_damaged_cell_does_not_cost_its_column(tmp_path):
+    cloud = read(saved(tmp_path, "a.txt", "1.5 2.5 3.5 9 8 7\n" * 300 + "1.5 2.5 3.5 9\x100 8 7\n"))
+    assert write(tmp_path / "a.ply", cloud) == [] and cloud.source.notes[0].startswith("line 301: ")
+    assert read(tmp_path / "a.ply").fields["red"].tolist() == [9] * 300 + [0]
+
+
+@pytest.mark.parametrize(("name", "field", "value"), [("a.xyzn", "nz", 1), ("a.xyzrgb", "blue", 255)])
+def test_open3d_s_tables(tmp_path, name, field, value):
+    write(tmp_path / "a.ply", read(saved(tmp_path, name, "1.5 2.5 3.5 0.0 0.0 1.0\n")))
+    assert read(tmp_path / "a.ply").fields[field].tolist() == [value]
+    write(tmp_path / name, read(tmp_path / "a.ply"))
+    assert np.loadtxt(tmp_path / name).tolist() == [1.5, 2.5, 3.5, 0, 0, 1]

@@ -61,8 +61,8 @@ def read_compressed(file: Input, header: Header, count: int) -> Fields:
     record = record_type(header)
     record = record if record.itemsize * count == size else record_type(header, with_padding=False)
     packed = file.records(np.dtype(np.uint8), packed_size, "compressed bytes").tobytes()
-    if size > record.itemsize * count > 0 and size % record.itemsize == 0:
-        raise surplus(count, "points", str(size // record.itemsize))
+    if size > record_type(header).itemsize * count:
+        raise surplus(count, "points", "more")
     file.check_ends(record.itemsize, count)
     if record.itemsize * count != size or size > LZF_BEST_RATIO * packed_size:
         raise cut_off(count, "points", min(size, LZF_BEST_RATIO * packed_size) // max(record.itemsize, 1))

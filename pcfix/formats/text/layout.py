@@ -167,7 +167,10 @@ def usual_shape(head: dict[int, str], content: dict[int, str], last: str) -> Sha
                 raise FormatError(f"no x, y and z: line {number} holds no three numbers: {readable(line)[:60]!r}")
         raise FormatError("the file holds no points")
     separator, width = shapes.most_common(1)[0][0]
-    rows = [cells_of(line, separator) for line in content.values() if line.strip() != last.strip()]  # it may be cut off
+    lines = [line for line in content.values() if line.strip()]
+    rows = [
+        cells_of(line, separator) for line in lines[: -1 if lines[-1].strip() == last.strip() else None]
+    ]  # it may be cut off
     kinds = Counter(tuple(map(is_number, row[:3])) for row in rows if sum(map(is_number, row)) >= 3)
     kind = next(iter(kinds.most_common(1)), [()])[0]  # titles with numbers in them start differently
     widths = Counter(

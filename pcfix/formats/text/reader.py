@@ -89,7 +89,8 @@ def pieces(file: Input, layout: Layout, sample: Sample, size: int) -> Iterator[t
     while piece := line + file.stream.read(size) + file.stream.readline():
         between, quotes = list[bytes](), piece.count(b'"')
         while line := file.stream.readline():
-            if (quotes % 2 == 0 or len(between) > LONGEST_CELL) and is_row(decode(line).strip()):
+            is_in_cell, opens_cell = quotes % 2 and len(between) < LONGEST_CELL, line.count(b'"') % 2 and not quotes % 2
+            if not is_in_cell and (is_row(text := decode(line).strip()) or (opens_cell and not is_comment(text))):
                 break
             between.append(line)
             quotes += line.count(b'"')
