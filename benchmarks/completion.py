@@ -1,26 +1,29 @@
 """The figures of docs/completion.md.
 
-    python benchmarks/completion.py DATA accuracy [--scans FOLDER]
-    python benchmarks/completion.py DATA disturbed | screen | holes | speed
+    python benchmarks/completion.py DATA accuracy | meshes | disturbed | holes | speed
+    python benchmarks/completion.py DATA tabletop | scenes | sized_holes --scans FOLDER
+    python benchmarks/completion.py DATA bases
 
-DATA holds pcn/ and redwood/, each with partial/ and complete/, and also meshes/ and shapes/val/.
-`disturbed` and `screen` cast rays with Open3D.
+DATA holds pcn/ and redwood/, each with partial/ and complete/, and also meshes/. For `tabletop`, FOLDER holds labelled
+frames of the Object Segmentation Database; for `scenes` and `sized_holes`, scans of scenes.
 """
 
 import argparse
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
+from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 from timing import best, command
 
 import pcfix
-from pcfix.completion.subject import find_subject
 from pcfix.formats import READABLE
-from pcfix.geometry.sampling import uniform
-from pcfix.models.screen import Sight
+from pcfix.geometry.sampling import triangle_normals, uniform
+from pcfix.simulation.household import depth_frame, household_things, surface_points, turntable_scan
+from pcfix.simulation.shapes import block, directions, indexed
 
 FIGURES = {"cd_l1": 1e3, "cd_l2": 1e4, "fscore": 1}
 
@@ -31,81 +34,150 @@ def scores(points, truth):
 
 
 def completed_in_any_pose(points, rng, **options):
-    """Turned, scaled and moved at random for the completion, and brought back."""
+    """The result for the points turned, scaled and moved at random, and a function that brings points back."""
     turn, scale, shift = Rotation.random(random_state=rng), 10 ** rng.uniform(-2, 3), rng.normal(size=3) * 1e4
     result = pcfix.complete(turn.apply(points) * scale + shift, **options)
-    return turn.inv().apply((result.points - shift) / scale), result
+    return result, lambda moved: turn.inv().apply((moved - shift) / scale)
+
+
+def pairs(folder):
+    for path in sorted((folder / "partial").rglob("*.ply")):
+        yield pcfix.read(path).points, pcfix.read(folder / "complete" / path.relative_to(folder / "partial")).points
+
+
+def clouds_in(folder):
+    return (path for path in sorted(folder.iterdir()) if path.suffix in READABLE - {".tsv"})
 
 
 def accuracy(arguments, rng):
     for name in "pcn", "redwood":
-        rows, refused, floors = {"input": [], "default": [], "--shape-only": []}, 0, 0
-        for path in sorted((arguments.data / name / "partial").rglob("*.ply")):
-            truth = pcfix.read(arguments.data / name / "complete" / path.relative_to(arguments.data / name / "partial"))
-            points = pcfix.read(path).points
-            refused += is_refused(points)
-            whole, result = completed_in_any_pose(points, rng, force=True)
+        rows, floors = {"input": [], "default": [], "--shape-only": []}, 0
+        for points, truth in pairs(arguments.data / name):
+            rows["input"].append(scores(points, truth))
+            for label in "default", "--shape-only":
+                result, back = completed_in_any_pose(points, rng, shape_only=label != "default")
+                rows[label].append(scores(back(result.points), truth))
             floors += result.floor > 0
-            shape, _ = completed_in_any_pose(points, rng, force=True, shape_only=True)
-            for row, cloud in zip(rows.values(), (points, whole, shape), strict=True):
-                row.append(scores(cloud, truth))
-        print(f"{name}: {refused} refused, {floors} given a floor; CD-L1 x 1e3, CD-L2 x 1e4, F-score")
+        print(f"{name}: {floors} given a ground plane; CD-L1 x 1e3, CD-L2 x 1e4, F-score")
         for label, row in rows.items():
             print(f"  {label:13}", np.mean(row, axis=0).round(3))
-    for path in sorted(arguments.scans.iterdir()) if arguments.scans else ():
-        if path.suffix in READABLE - {".tsv"}:
-            print(path.name, "refused" if is_refused(pcfix.read(path)) else "NOT refused")
 
 
-def subject_of(cloud):
-    cloud = cloud if isinstance(cloud, pcfix.Cloud) else pcfix.Cloud(cloud)
-    try:
-        return find_subject(cloud, pcfix.Completer(device="cpu").screen, None, force=False, keep_floor=False)
-    except pcfix.PcfixError:
-        return None
+def is_closed(triangles):
+    """Whether each edge is used once in each direction."""
+    edges = np.stack([triangles, np.roll(triangles, -1, 1)], 2).reshape(-1, 2).astype(np.int64)
+    forward, backward = np.sort(edges @ [1 << 32, 1]), np.sort(edges @ [1, 1 << 32])
+    return np.array_equal(forward, backward) and bool(np.diff(forward).all())
 
 
-def is_refused(cloud):
-    return subject_of(cloud) is None
+def meshes(arguments, rng):
+    for name in "pcn", "redwood":
+        rows, closed = [], []
+        for points, truth in pairs(arguments.data / name):
+            result, back = completed_in_any_pose(points, rng)
+            mesh = result.to_mesh()
+            rows.append(scores(uniform(back(mesh.points), mesh.triangles(), 100_000, rng)[0], truth))
+            closed.append(is_closed(mesh.triangles()))
+        print(f"{name}: {sum(closed)} of {len(closed)} closed; 100,000 samples score", np.mean(rows, axis=0).round(3))
+
+
+def bases(arguments, rng):
+    for name, soup in household_things().items():
+        seen, unseen = turntable_scan(soup, 30_000, rng)
+        spacing = np.sqrt(triangle_normals(*indexed(soup))[1].sum() / 30_000)
+        result, back = completed_in_any_pose(seen + rng.normal(0, 0.2 * spacing, seen.shape), rng)
+        covered = np.mean(KDTree(back(result.points)).query(unseen)[0] < 2 * spacing)
+        print(
+            f"{name:10} {len(unseen) / 30_000:.0%} unseen, of which {covered:.1%} is now within 2 spacings of a point"
+        )
+
+
+def tabletop(arguments, rng):
+    """A thing has a back if new points, a fifth as many as its own, lie a centimetre or more behind its pixels."""
+    backs, totals = [], np.zeros(3)
+    for path in clouds_in(arguments.scans):
+        frame = pcfix.read(path)
+        result, seen = pcfix.complete(frame), np.isfinite(frame.points).all(1)
+        new, points, labels = result.points[result.generated], frame.points[seen], frame.fields["label"][seen] // 10
+        slopes = np.linalg.lstsq(points[labels == 0], np.ones(np.sum(labels == 0)))[0]  # of the labelled table
+        under = (new @ slopes - 1) / np.linalg.norm(slopes) > 0.005
+        apart, pixel = KDTree(points[:, :2] / points[:, 2:]).query(new[:, :2] / new[:, 2:])
+        behind = np.where(apart < 1 / 525, new[:, 2] - points[pixel, 2], 0)
+        own = [np.sum((behind > 0.01) & (labels[pixel] == k)) / np.sum(labels == k) for k in np.unique(labels)[1:]]
+        backs, totals = backs + own, totals + np.array([len(new), under.sum(), np.sum(behind < -0.005)])
+        print(f"{path.name}: {len(own)} things as {len(result.solids)} objects; backs {np.round(own, 2)}")
+    print(f"{np.sum(np.array(backs) > 0.2)} of {len(backs)} things have a back. Of the new points, by over 5 mm:")
+    print(f"{totals[1] / totals[0]:.2%} lie under the table, and {totals[2] / totals[0]:.2%} in space seen to be empty")
+
+
+def scenes(arguments, rng):
+    for path in clouds_in(arguments.scans):
+        try:
+            print(path.name, f"completed as {len(pcfix.complete(pcfix.read(path)).solids)} object(s)")
+        except pcfix.PcfixError as refusal:
+            print(path.name, str(refusal).split(",")[0])
+
+
+def sized_holes(arguments, rng):
+    """Cuts holes of 150 points where a scan is flat and even, and times the filling beside `denoise --fast`."""
+    for path in clouds_in(arguments.scans):
+        points = pcfix.read(path).points
+        points = np.unique(points[np.isfinite(points).all(1)], axis=0)
+        centres = points[rng.integers(len(points), size=500)]
+        radii, around = (tree := KDTree(points)).query(centres, 600)
+        spreads = np.linalg.svd(points[around] - centres[:, None], compute_uv=False)
+        flat = np.flatnonzero((spreads[:, 2] < 0.1 * spreads[:, 1]) & (spreads[:, 1] > 0.85 * spreads[:, 0]))
+        apart = [i for i in flat if not np.isin(around[i], around[flat[flat < i]]).any()][:10]
+        if not apart:
+            print(path.name, "has no flat, even place")
+            continue
+        radius, cut = radii[apart, 150], around[apart, :150]
+        scan, start = np.delete(points, cut.ravel(), 0), time.process_time()
+        result = pcfix.complete(scan, holes=3 * radius.max())
+        seconds, new = time.process_time() - start, result.points[result.generated]
+        counts = np.array([np.sum(np.linalg.norm(new - centres[i], axis=1) < 1.1 * radii[i, 150]) for i in apart])
+        print(
+            f"{path.name}: {np.sum((counts > 105) & (counts < 210))} of {len(apart)} refilled to 70 to 140%;", end=" "
+        )
+        print(f"{(len(new) - counts.sum()) / tree.n:.1%} added in its own holes; {seconds:.1f} CPU seconds", end="")
+        if arguments.denoise:
+            start = time.process_time()
+            pcfix.denoise(scan, fast=True)
+            print(f", {seconds / (time.process_time() - start):.2f} of denoise --fast", end="")
+        print()
+
+
+def some_meshes(arguments, rng):
+    paths = sorted((arguments.data / "meshes").rglob("*.off"))
+    return (pcfix.read(paths[number]) for number in rng.permutation(len(paths))[: arguments.cases])
 
 
 def disturbed(arguments, rng):
-    from simulation import objects, scans
-
-    paths, rows = sorted((arguments.data / "shapes/val").rglob("*.ply")), {}
-    for number, path in enumerate(paths[2 :: len(paths) // arguments.cases]):
-        soup = objects.standing(objects.load(path), 1, rng)
-        points = rng.permutation(scans.view(soup, rng, 240))[: (2048, 8192)[number % 2]]
-        floor, truth = scans.sample(scans.floor_under(soup, rng), len(points), rng), scans.sample(soup, 16384, rng)
-        for label, extra in {"clean": floor[:0], "1% strays": scans.strays_around(points, rng), "floor": floor}.items():
-            whole, _ = completed_in_any_pose(np.concatenate([extra, points]), rng, force=True)
-            rows.setdefault(label, []).append(scores(whole[len(extra) :], truth)[0])
-        rows.setdefault("another pose", []).append(scores(completed_in_any_pose(points, rng, force=True)[0], truth)[0])
+    rows = {}
+    for mesh in some_meshes(arguments, rng):
+        low, high = mesh.points.min(0), mesh.points.max(0)
+        soup = (mesh.points[mesh.triangles()] - [*(low + high)[:2] / 2, low[2]]) / (high - low).max()
+        eye = np.abs(directions(rng, 1)[0]) * 3
+        points = depth_frame(soup, eye, soup.mean((0, 1)), 0.8, 200).reshape(-1, 3)
+        points, truth = rng.permutation(points[np.isfinite(points[:, 0])])[:8192], surface_points(soup, 16384, rng)
+        strays, floor = rng.uniform(-2, 2, (len(points) // 100, 3)), surface_points(block((2, 2, 0)), len(points), rng)
+        for label, extra in {
+            "clean": floor[:0],
+            "another pose": floor[:0],
+            "1% strays": strays,
+            "floor": floor,
+        }.items():
+            result, back = completed_in_any_pose(np.concatenate([extra, points]), rng, force=True)
+            rows.setdefault(label, []).append(scores(back(result.points)[len(extra) :], truth)[0])
     for label, row in rows.items():
         change = np.array(row) / rows["clean"] - 1
         print(f"{label:13} CD-L1 x 1e3 {np.mean(row):.2f}; change: median {np.median(change):+.1%},", end=" ")
         print(f"worst {change.max():+.1%}, over 15% in {np.count_nonzero(change > 0.15)} of {len(row)}")
 
 
-def screen(arguments, rng):
-    from simulation import objects, scans
-
-    things = objects.Objects.under(arguments.data / "meshes", arguments.data / "shapes/val")
-    for sight in Sight:
-        subjects = []
-        while len(subjects) < arguments.cases * (4 if sight is Sight.OBJECT else 1):
-            points, marks = scans.scan_of(sight, things, rng)
-            if len(points) > 2000:
-                fewest = 500 if sight is Sight.OBJECT else 10_000
-                subjects.append(subject_of(scans.as_delivered(points, marks, rng, fewest)[0]))
-        floors = sum(bool(subject and subject.floor) for subject in subjects)
-        print(f"{sight.name:10} of {len(subjects)}: {subjects.count(None)} refused, {floors} given a floor")
-
-
 def holes(arguments, rng):
-    paths, gains, rows = sorted((arguments.data / "meshes").rglob("*.off")), [], []
-    for number in rng.permutation(len(paths))[: arguments.cases]:
-        mesh = pcfix.read(paths[number])
+    gains, rows = [], []
+    for mesh in some_meshes(arguments, rng):
         points = uniform(mesh.points, mesh.triangles(), 30_000, rng)[0]
         gains.append(len(pcfix.complete(points, force=True).parents) / len(points))
         away = np.linalg.norm(points - points[0], axis=1)
@@ -124,10 +196,10 @@ def holes(arguments, rng):
 
 def speed(arguments, rng):
     with tempfile.TemporaryDirectory() as name:
-        folder, directions = Path(name), rng.normal(size=(1_000_000, 3))
-        directions[:, 2] = np.abs(directions[:, 2])
-        directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-        pcfix.write(folder / "million.ply", (directions * [1, 0.7, 0.5] * (1 + 0.1 * np.sin(5 * directions[:, :1]))))
+        folder, dome = Path(name), rng.normal(size=(1_000_000, 3))
+        dome[:, 2] = np.abs(dome[:, 2])
+        dome /= np.linalg.norm(dome, axis=1, keepdims=True)
+        pcfix.write(folder / "million.ply", (dome * [1, 0.7, 0.5] * (1 + 0.1 * np.sin(5 * dome[:, :1]))))
         files = sorted((arguments.data / "pcn/partial").rglob("*.ply"))
         sources = {"one": files[0], "all": arguments.data / "pcn/partial", "million": folder / "million.ply"}
         line = [sys.executable, "-m", "pcfix", "complete", "-o", f"{folder}/out/", "--quiet"]
@@ -137,14 +209,21 @@ def speed(arguments, rng):
             end=" ",
         )
         print(f"for each further one; a million points {million:.2f} s")
+    statue = turntable_scan(household_things()["statue"], 125_000, rng)[0][:100_000]
+    (seconds,) = best({"mesh": lambda: pcfix.complete(statue).to_mesh()}, 3).values()
+    print(f"completing and meshing 100,000 points {seconds:.2f} s")
 
 
 def main():
-    parts = {part.__name__: part for part in (accuracy, disturbed, screen, holes, speed)}
+    parts = {
+        part.__name__: part
+        for part in (accuracy, meshes, bases, tabletop, scenes, sized_holes, disturbed, holes, speed)
+    }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="+", choices=parts)
-    parser.add_argument("--scans", type=Path, help="a folder of real scenes, which should all be refused")
+    parser.add_argument("--scans", type=Path, help="a folder of real scans")
+    parser.add_argument("--denoise", action="store_true", help="time denoise --fast beside sized_holes")
     parser.add_argument("--cases", type=int, default=40)
     arguments = parser.parse_args()
     for part in arguments.parts:

@@ -34,9 +34,9 @@ class Extended:
         cloud = self.input.with_added(self.points[self.generated], self.parents)
         return self._marked(cloud, "generated", np.ones(len(self.parents), np.uint8))
 
-    def _marked(self, cloud: Cloud, name: str, new_values: np.ndarray) -> Cloud:
-        """Old rows get 0, or keep what an earlier run gave them."""
+    def _marked(self, cloud: Cloud, name: str, new_values: np.ndarray, old_values: np.ndarray | None = None) -> Cloud:
+        """Old rows get `old_values` or 0, or keep what an earlier run gave them."""
         earlier = self.input.fields.get(name)
         if earlier is None or earlier.ndim != 1 or earlier.dtype.kind not in "biuf":
-            earlier = np.zeros(len(self.input), new_values.dtype)
+            earlier = np.zeros(len(self.input), new_values.dtype) if old_values is None else old_values
         return cloud.with_fields(**{name: np.concatenate([earlier, new_values])})

@@ -47,3 +47,15 @@ def woodland(side=90, trees=25, seed=0):
     crowns = sphere(trees * 250, seed).points.reshape(trees, -1, 3) * rng.random((trees, 250, 1)) ** 0.4 * [4, 4, 6]
     leaves = (crowns + np.c_[rng.uniform(8, side - 8, (trees, 2)), rng.uniform(6, 12, trees)][:, None]).reshape(-1, 3)
     return np.r_[ground, leaves], np.arange(len(ground) + len(leaves)) >= len(ground)
+
+
+def is_closed(triangles):
+    """Whether each edge of a mesh is used once in each direction."""
+    edges = np.stack([triangles, np.roll(triangles, -1, 1)], 2).reshape(-1, 2).astype(np.int64)
+    forward, backward = np.sort(edges @ [1 << 32, 1]), np.sort(edges @ [1, 1 << 32])
+    return np.array_equal(forward, backward) and bool(np.diff(forward).all())
+
+
+def volume_of(mesh):
+    """Positive if its faces are turned outward."""
+    return np.linalg.det((mesh.points - mesh.points[0])[mesh.triangles()]).sum() / 6

@@ -1,5 +1,7 @@
 """pcfix complete"""
 
+import math
+from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -10,8 +12,14 @@ from pcfix.errors import UsageError
 
 if TYPE_CHECKING:
     from pcfix.batch.job import Job
+    from pcfix.batch.plan import Request
 
 SET_ASIDE = {"floor": "on a floor or table", "strays": "astray", "not_measured": "not measured"}
+MESH_FORMATS = {".stl", ".ply", ".obj", ".off"}
+
+
+class Normals(StrEnum):
+    KEEP, ADD = "keep", "add"
 
 
 def complete(
@@ -21,6 +29,18 @@ def complete(
         int | None, typer.Option(min=1, metavar="N", help="How many to add. Default: to match the scan's density.")
     ] = None,
     up: Annotated[Axis | None, typer.Option(help="The axis that points up, if you know it.")] = None,
+    viewpoint: Annotated[
+        str | None, typer.Option(metavar="X,Y,Z", help="The sensor's position. Nothing is added where it saw through.")
+    ] = None,
+    holes: Annotated[
+        float | None, typer.Option(metavar="SIZE", help="Only close holes up to this distance across, in any scan.")
+    ] = None,
+    mesh: Annotated[
+        bool, typer.Option("--mesh", help="Write a closed mesh of each object, as STL always does.")
+    ] = False,
+    normals: Annotated[
+        Normals, typer.Option(help="add: give outward normals to a cloud that has none.")
+    ] = Normals.KEEP,
     shape_only: Annotated[
         bool, typer.Option("--shape-only", help="Write the model's whole shape and no measured point, as papers do.")
     ] = False,
@@ -29,6 +49,7 @@ def complete(
     ] = False,
     force: Annotated[bool, typer.Option("--force", help="Complete even what looks like a scene.")] = False,
     format: options.Format = None,
+    columns: options.Columns = None,
     in_place: options.InPlace = False,
     skip_existing: options.SkipExisting = False,
     report: options.Report = None,
@@ -39,44 +60,90 @@ def complete(
     scheduler: options.Scheduler = None,
     gpus: options.Gpus = None,
 ) -> None:
-    """Fill in a partial scan of one object. Measured points are kept, and new ones are marked 'generated'.
+    """Fill in objects, or close holes. Measured points are kept, and new ones are marked 'generated'.
 
     pcfix complete chair.ply -o whole.ply
 
-    pcfix complete scans/ -o whole/ --up z --report run.json
+    pcfix complete chair.ply -o solid.ply --mesh
 
-    pcfix complete partial/ -o predicted/ --shape-only --points 16384
+    pcfix complete survey.laz -o filled.laz --holes 2
+
+    pcfix complete scans/ -o whole/ --up z --report run.json
     """
     from pcfix.batch.plan import Request
     from pcfix.cli.files import Spread, process
 
-    if shape_only and in_place:
-        raise UsageError("--shape-only leaves out the measured points, so it cannot be combined with --in-place")
+    if in_place and (shape_only or mesh):
+        option = "--mesh" if mesh else "--shape-only"
+        raise UsageError(f"{option} leaves out the measured points, so it cannot be combined with --in-place")
+    request = Request(inputs, output, format, in_place, skip_existing, report, columns)
+    sensor, as_mesh = None if viewpoint is None else _position(viewpoint), _writes_meshes(request, mesh)
 
     def make_job() -> "Job":
         from pcfix.batch.complete import CompleteJob
         from pcfix.completion import Completer
 
-        choices = {"shape_only": shape_only, "keep_floor": keep_floor, "force": force}
-        return CompleteJob(Completer(count=points, up=up, model=model, device=device, **choices))
+        completer = Completer(
+            count=points,
+            up=up,
+            viewpoint=sensor,
+            holes=holes,
+            normals=normals.value,
+            shape_only=shape_only,
+            keep_floor=keep_floor,
+            force=force,
+            model=model,
+            device=device,
+        )
+        return CompleteJob(completer, as_mesh)
 
-    request = Request(inputs, output, format, in_place, skip_existing, report)
     process("complete", request, make_job, summary_lines, threads, quiet, Spread(scheduler, gpus, device))
+
+
+def _position(text: str) -> list[float]:
+    try:
+        numbers = [float(word) for word in text.split(",")]
+    except ValueError:
+        numbers = []
+    if len(numbers) != 3 or not all(map(math.isfinite, numbers)):
+        raise UsageError(f"--viewpoint takes three numbers, such as 0,0,1.5, not {text!r}")
+    return numbers
+
+
+def _writes_meshes(request: "Request", asked: bool) -> bool:
+    """Whether meshes were `asked` for, or every output is an STL file, which holds nothing else."""
+    from pcfix.batch.plan import make_plan
+
+    formats = {
+        "." + (task.output_format() or task.target.suffix).lower().lstrip(".") for task in make_plan(request).tasks
+    }
+    if asked and (others := formats - MESH_FORMATS):
+        raise UsageError(
+            f"--mesh needs STL, PLY, OBJ or OFF, and {min(others)} holds no faces; name another with -o or --format"
+        )
+    return asked or formats == {".stl"}
 
 
 def summary_lines(facts: dict[str, Any]) -> list[str]:
     lines = [f"points   {facts['points']:,}"]
     if aside := [f"{facts[key]:,} {where}" for key, where in SET_ASIDE.items() if facts[key]]:
         lines.append(f"aside    {', '.join(aside)}; not shown to the model")
+    if facts["objects"] > 1:
+        lines.append(f"objects  {facts['objects']}")
     places = {
         "added_unseen": "from the model",
-        "added_in_holes": f"in {facts['holes']} small hole(s)",
+        "added_in_holes": f"in {facts['holes']} hole(s)",
+        "added_faces": f"faces over {facts['holes']} hole(s)",
         "added_between": "between measured points",
     }
     added = [f"{facts[key]:,} {where}" for key, where in places.items() if facts[key]]
     lines.append(f"added    {', '.join(added) or 'nothing'}")
     if facts["already_complete"]:
         lines.append("gaps     none: the shape is already complete")
+    if facts["left_open"]:
+        lines.append("gaps     the scan has a boundary that was left open")
+    if "faces" in facts:
+        lines.append(f"mesh     {facts['faces']:,} faces")
     if facts["expected_error"] is not None:
         unit = facts["unit"] or "in the file's unit"
         lines.append(f"doubt    a new point is expected to be {facts['expected_error']:.2g} off (median, {unit})")

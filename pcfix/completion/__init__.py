@@ -1,4 +1,4 @@
-"""Completion: finding the object in a scan, asking a model for its whole shape, and keeping what the scan lacks."""
+"""Completion: closing a scan's holes, giving its objects their unseen sides, and making solids of them."""
 
 from pcfix.completion.completer import Completer, complete
 from pcfix.completion.result import Completed

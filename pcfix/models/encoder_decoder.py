@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from pcfix.errors import UsageError
-from pcfix.models.completer import CompletionNetwork, Shape
+from pcfix.models.completer import CompletionNetwork, PredictedShapes, axis_vector
 from pcfix.models.network import Ability
 
 CODE, POINTS, NODE, CHILDREN = 1024, 2048, 8, (4, 8, 8, 8)
@@ -107,11 +107,11 @@ class EncoderDecoder(CompletionNetwork):
         """(B, N, 3) in farthest-point order to (B, 2048, 3)."""
         return SPREAD * self.decoder(self.normalise(self.encoder(partial[:, : self.inputs] / SPREAD))).float()
 
-    def predict(self, partial: Tensor, up: Tensor | None, count: int) -> Shape:
+    def predict(self, partial: Tensor, up: Tensor | None, count: int) -> PredictedShapes:
         if up is None or self.up is None:
-            return Shape(self(partial))
+            return PredictedShapes(self(partial))
         turn = upright(up, axis_vector(self.up).to(up))
-        return Shape(self(partial @ turn) @ turn.mT)
+        return PredictedShapes(self(partial @ turn) @ turn.mT)
 
 
 class PnFc(EncoderDecoder):
@@ -128,13 +128,6 @@ class TwoPnFc(EncoderDecoder):
 
 class TwoPnTree(EncoderDecoder):
     architecture, parts = "2pn-tree", (TwoStagePointNet, Tree)
-
-
-def axis_vector(name: str) -> Tensor:
-    """Such as (0, -1, 0) for "-y"."""
-    if name.removeprefix("-") not in ("x", "y", "z"):
-        raise UsageError(f"{name!r} is not an axis")
-    return torch.eye(3)["xyz".index(name[-1])] * (-1 if name.startswith("-") else 1)
 
 
 def upright(up: Tensor, target: Tensor) -> Tensor:

@@ -14,7 +14,6 @@ from pcfix.models.linear import Linear
 ARCHITECTURES = {
     "ascent": "pcfix.models.ascent.AscentNet",
     "surface": "pcfix.models.surface.SurfaceNet",
-    "screen": "pcfix.models.screen.Screen",
     "unfold": "pcfix.models.unfold.UnfoldNet",
     "score": "pcfix.models.score.ScoreNet",
     "pn-fc": "pcfix.models.encoder_decoder.PnFc",

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from pcfix.kernels.devices import product_dtype
 from pcfix.kernels.neighbours import neighbours
 from pcfix.kernels.packed import Packed, gather
-from pcfix.models.completer import CompletionNetwork, Shape
+from pcfix.models.completer import CompletionNetwork, PredictedShapes
 from pcfix.models.linear import Linear
 from pcfix.models.local_stage import LocalStage
 from pcfix.models.network import Ability
@@ -110,10 +110,10 @@ class UnfoldNet(CompletionNetwork):
         angle = turn * GOLDEN_ANGLE + (torch.rand(batch, 1, 1, device=self.device) * math.tau if self.training else 0)
         return 2 * (turn / len(turn)).sqrt()[:, None] * torch.stack([angle.cos(), angle.sin()], -1)
 
-    def predict(self, partial: Tensor, up: Tensor | None, count: int) -> Shape:
+    def predict(self, partial: Tensor, up: Tensor | None, count: int) -> PredictedShapes:
         up_known = torch.full((len(partial),), up is not None, device=partial.device)
         frame = own_frame(partial[:, :INPUTS], torch.zeros_like(partial[:, 0]) if up is None else up, up_known)
         local, dtype = frame.enter(partial), product_dtype(partial.device)
         with torch.autocast(partial.device.type, dtype, enabled=dtype != torch.float32):
             _, points, error = self(local, up_known, count)
-        return Shape(frame.leave(points), error * frame.scale[..., 0])
+        return PredictedShapes(frame.leave(points), error * frame.scale[..., 0])

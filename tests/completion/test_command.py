@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from shapes import sphere, woodland
+from shapes import is_closed, sphere, woodland
 
 import pcfix
 from pcfix.models.network import network_class
@@ -27,7 +27,36 @@ def test_measured_rows_come_first_and_new_ones_are_marked_and_coloured(command, 
     assert np.array_equal(whole.fields["generated"], np.arange(len(whole)) >= count)
     assert np.array_equal(whole.fields["expected_error"] > 0, whole.fields["generated"])
     assert (whole.fields["red"][whole.points[:, 0] > 0.3] == 200).all()
-    assert (whole.fields["nz"][whole.points[:, 2] < -0.1] == 0).all()
+    assert (whole.fields["object"] == 1).all()
+    assert np.linalg.norm(whole.normals, axis=1) == pytest.approx(1, abs=1e-5)
+    assert np.mean((whole.normals * whole.points).sum(1)[count:] > 0) > 0.95
+
+
+@pytest.mark.parametrize("output", ["whole.stl", "whole.ply --mesh", "whole.obj --mesh", "whole.off --mesh"])
+def test_a_mesh_is_still_closed_when_it_is_read_back(command, scan, output):
+    assert command(f"complete scan.ply -o {output}").code == 0
+    mesh = pcfix.read(output.split()[0])
+    assert is_closed(mesh.triangles())
+    if "ply" in output:
+        assert (mesh.fields["red"][mesh.points[:, 0] > 0.3] == 200).all()
+        assert mesh.fields["expected_error"][mesh.points[:, 2] < -0.2].min() > 0
+        assert np.median(mesh.fields["expected_error"][mesh.points[:, 2] > 0.2]) == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "complaint"),
+    [
+        ("-o out.las --mesh", "holds no faces"),
+        ("--in-place --mesh", "leaves out the measured points"),
+        ("-o out.ply --viewpoint 1,2", "three numbers"),
+        ("-o out.ply --holes 0", "above 0"),
+        ("-o out.ply --holes 1 --points 9", "cannot be combined"),
+    ],
+)
+def test_wrong_usage_is_named(command, scan, options, complaint):
+    ran = command(f"complete scan.ply {options}")
+    assert ran.code == 2
+    assert complaint in ran.err
 
 
 def test_las_uses_its_synthetic_flag(command, scan):

@@ -10,7 +10,8 @@ from pcfix.errors import UsageError
 from pcfix.geometry.extent import Extent
 from pcfix.geometry.kdtree import KDTree
 from pcfix.geometry.sampling import poisson_disk
-from pcfix.models.encoder_decoder import axis_vector, upright
+from pcfix.models.completer import axis_vector
+from pcfix.models.encoder_decoder import upright
 from pcfix.simulation.furniture import FURNITURE
 from pcfix.simulation.sampled_meshes import random_rotation, range_scan
 from pcfix.simulation.shapes import generate
@@ -37,7 +38,8 @@ def load_shapes(settings: Settings) -> Split[Whole]:
     rng, to_up = np.random.default_rng(0), upright(axis_vector("z")[None], axis_vector(settings.up or "z"))[0].numpy()
 
     def furnished(mesh: tuple[np.ndarray, np.ndarray]) -> Whole:
-        return _whole(mesh[0] @ to_up, mesh[1], Path("generated"), settings.range_scans or 0, rng)
+        vertices = mesh[0] @ to_up
+        return _whole(vertices, mesh[1], Extent.of(vertices), Path("generated"), settings.range_scans or 0, rng)
 
     shapes.extend(generate(FURNITURE, settings.generated or 0), settings.held_out, furnished)
     return shapes
@@ -46,7 +48,8 @@ def load_shapes(settings: Settings) -> Split[Whole]:
 def _load(group: Group, range_scans: int) -> list[Whole]:
     rng = np.random.default_rng(zlib.crc32(bytes(Path(group.truth.name))))
     shape = read_shape(group.truth, FEWEST_POINTS)
-    whole, (centre, _, diagonal) = _whole(*shape[:2], group.truth.parent, range_scans, rng), Extent.of(shape.points)
+    centre, _, diagonal = extent = Extent.of(shape.points)
+    whole = _whole(*shape[:2], extent, group.truth.parent, range_scans, rng)
 
     def load_scan(path: Path) -> list[np.ndarray]:
         scan = read_shape(path, FEWEST_SCAN_POINTS, as_points=True, frame=shape.frame).points
@@ -57,10 +60,14 @@ def _load(group: Group, range_scans: int) -> list[Whole]:
 
 
 def _whole(
-    points: np.ndarray, triangles: np.ndarray | None, folder: Path, range_scans: int, rng: np.random.Generator
+    points: np.ndarray,
+    triangles: np.ndarray | None,
+    extent: Extent,
+    folder: Path,
+    range_scans: int,
+    rng: np.random.Generator,
 ) -> Whole:
-    centre, _, diagonal = Extent.of(points)
-    points, scans = (points - centre) / diagonal, []
+    points, scans = (points - extent.centre) / extent.diagonal, []
     if triangles is not None:
         scans = [scan for _ in range(range_scans) if len(scan := _scanned(points, triangles, rng)) >= FEWEST_POINTS]
         points = poisson_disk(points, triangles, POINTS, rng, darts=8)[0]

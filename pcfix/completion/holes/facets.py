@@ -4,14 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcfix.completion.implicit import Implicit, fit_quadric
+from pcfix.completion.holes.implicit import Implicit, fit_quadric
+from pcfix.completion.settings import SETTINGS
 
-MOST_FACETS, FEWEST_MEMBERS = 8, 10
-ALIGNED = np.cos(np.radians(25))
-EXPLAINED = 0.9  # the share of the surroundings that the facets must hold
-SHARED = 0.15  # facets that share more of their points run into each other smoothly
-WORTH_CURVING = 1.3  # times the plane's points
-FEWEST_VOTES = 3
+MOST_FACETS = 8  # this bounds the time that one hole takes
 
 
 class Facet(NamedTuple):
@@ -27,14 +23,14 @@ def find_facets(points: np.ndarray, normals: np.ndarray, tolerance: float) -> li
             break
         seed = int(untried.argmax())
         plane, curve = (_grown(points, normals, seed, tolerance, curved) for curved in (False, True))
-        surface, holds = curve if curve[1].sum() > WORTH_CURVING * plane[1].sum() else plane
+        surface, holds = curve if curve[1].sum() > SETTINGS.worth_curving * plane[1].sum() else plane
         untried[seed], untried[holds] = False, False
-        if np.count_nonzero(holds & free) >= FEWEST_MEMBERS:
-            if np.count_nonzero(holds & ~free) > SHARED * holds.sum():
+        if np.count_nonzero(holds & free) >= SETTINGS.fewest_on_facet:
+            if np.count_nonzero(holds & ~free) > SETTINGS.facets_share * holds.sum():
                 return []
             facets.append(Facet(surface, points[holds]))
             free &= ~holds
-    return facets if len(facets) > 1 and free.mean() < 1 - EXPLAINED else []
+    return facets if len(facets) > 1 and free.mean() < 1 - SETTINGS.facets_explain else []
 
 
 def _grown(
@@ -45,7 +41,7 @@ def _grown(
     for _ in range(8):
         distances, directions = surface.at(points)
         agreement = (directions * normals).sum(1)
-        holds = (np.abs(distances) < tolerance) & (np.abs(agreement) > ALIGNED)
+        holds = (np.abs(distances) < tolerance) & (np.abs(agreement) > np.cos(np.radians(SETTINGS.same_sheet)))
         if holds.sum() <= count:
             break
         surface = fit_quadric(points[holds], (normals * np.sign(agreement)[:, None])[holds], curved)
@@ -62,5 +58,5 @@ def sample_facets(facets: list[Facet], reach: float, step: float, margin: float)
         distances = np.array([other.at(both)[0] for other in others])
         parts = 2 ** np.arange(len(others)) @ (distances > 0)
         voters = parts[len(points) :][(np.abs(distances[:, len(points) :]) > margin).all(0)]
-        kept.append(points[np.bincount(voters, minlength=2 ** len(others))[parts[: len(points)]] >= FEWEST_VOTES])
+        kept.append(points[np.bincount(voters, minlength=2 ** len(others))[parts[: len(points)]] >= 3])
     return np.concatenate(kept)

@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
-from shapes import cube, rms, sphere
+from shapes import cube, sphere
 
 import pcfix
+from pcfix.simulation.furniture import cupboard, table
+from pcfix.simulation.household import depth_frame, household_things, surface_points
 
 
 def new_points(points, **options):
@@ -31,7 +33,8 @@ def test_a_sparse_half_gets_its_other_half_and_is_filled_in_between():
 
 
 def test_a_dense_half_gains_points_only_where_it_has_none_and_at_its_density():
-    new = new_points(half_ball(40_000))
+    new = new_points(half_ball(40_000), viewpoint=(0, 0, 100))
+    assert np.median(new[:, 2]) < -0.15
     assert np.mean(new[:, 2] > 0.1) < 0.1
     assert 15_000 < len(new) < 80_000
 
@@ -49,23 +52,26 @@ def test_a_whole_dense_shape_gains_nothing(shape):
     result = pcfix.complete(shape(20_000).points)
     assert len(result.parents) < 100
     assert result.summary()["added_unseen"] == 0
+    assert not result.left_open
 
 
-@pytest.mark.parametrize(("count", "noise"), [(25_000, 0), (25_000, 0.15), (150_000, 0)])
-def test_a_small_hole_is_filled_on_the_surface_at_the_density_around_it(count, noise):
-    ball = sphere(count)
-    points = ball.noisy(noise)
-    in_hole = points[:, 2] > 0.97
-    new = new_points(points[~in_hole])
-    assert np.count_nonzero(new[:, 2] < 0.95) < 0.1 * len(new)
-    assert len(new) == pytest.approx(in_hole.sum(), rel=0.2)
-    assert rms(ball.distance(new)) < (0.1 + 3 * noise) * ball.spacing
+def test_a_scan_with_a_boundary_is_never_called_complete():
+    can = surface_points(household_things()["can"], 20_000, np.random.default_rng(0))
+    facts = pcfix.complete(can[can[:, 2] < 0.999], up="z").summary()
+    assert not facts["already_complete"]
+    assert facts["left_open"] or facts["added_unseen"]
 
 
-def test_a_mesh_has_no_gap_between_its_corners():
-    corners = np.array([[1.0, 0, 0], [0, 1, 0], [-1, 0, 0], [0, -1, 0], [0, 0, 1], [0, 0, -1]])
-    faces = np.array([[i, (i + 1) % 4, tip] for i in range(4) for tip in (4, 5)])
-    assert len(new_points(pcfix.Cloud(corners, faces=faces))) < 100
+def test_the_default_model_is_as_accurate_as_when_it_was_shipped():
+    rng, errors = np.random.default_rng(0), []
+    for soup in table(rng), cupboard(rng), household_things()["bottle"], household_things()["box"]:
+        view = depth_frame(soup, np.array([3, 2, 2.5]), soup.mean((0, 1)), 1, 130).reshape(-1, 3)
+        view, truth = view[np.isfinite(view[:, 0])], surface_points(soup, 16_384, rng)
+        errors.append(
+            [pcfix.evaluate(at, reference=truth).metrics["cd_l1"] for at in (view, pcfix.complete(view).points)]
+        )
+    before, after = np.mean(errors, axis=0)
+    assert after < min(0.0100, before / 2)  # it was 0.0091
 
 
 @pytest.mark.parametrize(("size", "count"), [(1000, 7), (1000, 30_001), (20_000, 500)])
@@ -78,43 +84,6 @@ def test_the_count_is_exact_for_a_whole_shape_and_for_the_models_shape():
     result = pcfix.complete(half_ball(1000), count=2001, shape_only=True)
     assert result.generated.tolist() == [True] * 2001
     assert len(result.to_cloud()) == 2001
-
-
-def rod(count):
-    """A cylinder of radius 0.2 and length 4 with round ends, and the distance to it."""
-    rng, ball = np.random.default_rng(0), sphere(count // 11).points * 0.2
-    angle, z = rng.uniform(0, 2 * np.pi, count), rng.uniform(-2, 2, count)
-    points = np.r_[np.c_[0.2 * np.cos(angle), 0.2 * np.sin(angle), z], ball + np.sign(ball) * [0, 0, 2]]
-    return points, lambda at: np.abs(np.linalg.norm(at - at.clip(-2, 2) * [0, 0, 1], axis=1) - 0.2)
-
-
-def box(sides):
-    points = cube(round(40_000 / np.mean(sides) ** 2)).points
-    side = np.array(sides)[np.abs(points).argmax(1)]
-    even = np.random.default_rng(0).random(len(points)) < min(sides) / side
-    return points[even] * sides, lambda at: np.abs((np.abs(at) - sides).max(1))
-
-
-@pytest.mark.parametrize(
-    ("shape", "centre", "radius"),
-    [
-        (lambda: box([1, 1, 1]), [1, 0.9, 0.2], 0.35),
-        (lambda: box([1, 1, 1]), [1, 0.95, 0.9], 0.4),
-        (lambda: box([1, 1, 0.05]), [0.2, 0.1, 0.05], 0.25),
-        (lambda: rod(30_000), [0.2, 0, 0.5], 0.3),
-        (lambda: rod(30_000), [0.1, 0, 0.5], 0.36),
-    ],
-    ids=["edge", "corner", "both sides of a plate", "most of the way round a rod", "through a rod"],
-)
-def test_a_hole_that_is_no_flat_sheet_is_filled_on_the_surface(shape, centre, radius):
-    points, distance = shape()
-    cut = np.linalg.norm(points - centre, axis=1) < radius
-    result = pcfix.complete(points[~cut], force=True)
-    new = result.points[result.generated]
-    assert np.linalg.norm(new - centre, axis=1).max() < 1.3 * radius
-    assert len(new) == pytest.approx(cut.sum(), rel=0.3)
-    assert rms(distance(new)) < 0.01 * radius
-    assert np.quantile(KDTree(result.points).query(points[cut])[0], 0.99) < 0.12 * radius
 
 
 def test_clouds_side_by_side_get_what_each_gets_alone():

@@ -1,1 +1,0 @@
-"""Generated objects, scenes and scans of them, for training the screen and for measuring completion."""

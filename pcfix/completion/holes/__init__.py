@@ -1,0 +1,1 @@
+"""Holes: openings that their surroundings can close, without a network."""

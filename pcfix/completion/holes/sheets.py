@@ -1,0 +1,115 @@
+"""Holes of any outline in a floor, wall, road or terrain: in a surface that is a height field around them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import scipy  # its parts load on first use
+
+from pcfix.completion.holes.boundary import Boundary, groups_of
+from pcfix.completion.holes.patches import clearance, noise_of, patch_beside
+from pcfix.completion.holes.planar import Outline, PlaneFrame, spline_heights
+from pcfix.completion.new_points import NewPoints
+from pcfix.completion.settings import SETTINGS
+from pcfix.geometry.kdtree import KDTree
+from pcfix.geometry.neighbourhoods import Neighbourhoods
+
+SAME_SHEET = np.cos(np.radians(SETTINGS.same_sheet))
+
+
+def fill_sheets(boundary: Boundary, size: float) -> tuple[list[NewPoints], np.ndarray]:
+    """A patch for each such hole up to `size` across, and a mask of the points that border on an enclosed opening."""
+
+    near, patches = boundary.near, list[NewPoints]()
+    settled, tree = np.zeros(len(near.points), bool), None
+    for arc in _smooth_arcs(boundary):
+        radius = float(np.linalg.norm(near.points[arc] - near.points[arc].mean(0), axis=1).max())
+        spacing = float(np.median(near.spacing[arc]))
+        if settled[arc].mean() > 0.5 or radius > size + spacing or boundary.facing(arc) < SETTINGS.least_facing:
+            continue
+        tree = tree or scipy.spatial.KDTree(near.points, balanced_tree=False)
+        sheet = _Sheet(boundary, arc, size)
+        for reach in np.unique(np.minimum([1.3 * radius, 4 * radius], size + radius) + 5 * spacing):
+            around = np.array(tree.query_ball_point(sheet.frame.centre, reach, return_sorted=False))
+            if found := list(sheet.holes(around)):
+                for border, patch in found:
+                    if patch is not None and patch.size and settled[border].mean() < 0.5:
+                        patches.append(patch)
+                    settled[near.rows[border]] = True
+                break
+    return patches, settled
+
+
+def _smooth_arcs(boundary: Boundary) -> list[np.ndarray]:
+    """Boundary points that hang together on one surface. A shadow's edge also runs up the thing that casts it."""
+    near, rows = boundary.near, boundary.rows
+    if len(rows) < SETTINGS.fewest_on_boundary:
+        return []
+    along, normals = Neighbourhoods.of(near.points[rows], 12), _steady_normals(near, rows)
+    aligned = np.abs(np.einsum("nd,nkd->nk", normals, normals[along.rows])) > SAME_SHEET
+    pieces = along.pieces(aligned * SETTINGS.boundary_link * near.spacing[rows, None])
+    return [rows[group] for group in groups_of(pieces, SETTINGS.fewest_on_boundary)]
+
+
+def _steady_normals(near: Neighbourhoods, rows: np.ndarray) -> np.ndarray:
+    """Each row's normal averaged with its neighbours', against noise."""
+    normals = near.planes.normals[near.rows[rows]]
+    total = (normals * np.sign(normals @ normals[:, 0, :, None])).sum(1)
+    return total / (np.linalg.norm(total, axis=1, keepdims=True) + 1e-20)
+
+
+class _Sheet:
+    """The surface that an arc of boundary lies on."""
+
+    def __init__(self, boundary: Boundary, arc: np.ndarray, size: float) -> None:
+        self.near, self.boundary, self.arc, self.size = boundary.near, boundary, arc, size
+        band = boundary.band(arc, 1)
+        normals = self.near.planes.normals[band].astype(float)
+        self.frame = PlaneFrame.through(self.near.points[arc], np.linalg.eigh(normals.T @ normals)[1][:, -1])
+        self.spacing = float(np.median(self.near.spacing[band]))
+        uneven = np.abs(self.frame.enter(self.near.points[arc])[:, 2]).max()
+        self.slab = 2 * (self.spacing + uneven) + 3 * noise_of(self.near, band)
+
+    def holes(self, around: np.ndarray) -> Iterator[tuple[np.ndarray, NewPoints | None]]:
+        """For each opening beside the arc that the rows `around` enclose: its border, and its patch if it gets one."""
+        local = self.frame.enter(self.near.points[around])
+        in_slab = np.abs(local[:, 2]) < self.slab
+        rows, local = around[in_slab], local[in_slab]
+        if len(rows) < 2 * SETTINGS.fewest_on_boundary:
+            return
+        outline = Outline(local[:, :2])
+        labels, enclosed = outline.regions(SETTINGS.open_edge * self.spacing)
+        at_arc = np.isin(rows, self.arc)[outline.mesh.simplices].any(1)
+        wide = np.bincount(labels, outline.areas) > np.pi * (SETTINGS.narrowest_hole * self.spacing) ** 2
+        for label in np.unique(labels[enclosed & at_arc & wide[labels]]):
+            border = rows[np.unique(outline.mesh.simplices[labels == label])]
+            yield border, self._patch(outline, labels == label, rows, border)
+
+    def _patch(self, outline: Outline, hole: np.ndarray, rows: np.ndarray, border: np.ndarray) -> NewPoints | None:
+        near, band = self.near, self.boundary.band(border, 2)
+        if span_of(near.points[border]) > self.size + 2 * self.spacing:
+            return None
+        level = np.abs(_steady_normals(near, band) @ self.frame.axes[2]) > SETTINGS.level_sheet
+        if level[np.isin(band, border)].mean() < SETTINGS.border_on_sheet:
+            return None
+        band = band[level]
+        # A triangulation has two triangles a point. Unlike distances in space, this is not misled by noise.
+        beside = np.isin(rows, band)[outline.mesh.simplices].any(1) & ~hole
+        beside &= outline.lengths.max(1) < SETTINGS.open_edge * self.spacing
+        spacing = float(np.sqrt(2 * outline.areas[beside].mean())) if beside.any() else self.spacing
+        if not len(places := outline.lattice(hole, spacing)):
+            return None
+        points = self.frame.leave(np.c_[places, spline_heights(self.frame.enter(near.points[band]), places)])
+        room = clearance(near, points)
+        if room.max() < SETTINGS.narrowest_hole * max(spacing, float(np.median(near.spacing[band]))):
+            return None
+        flat = KDTree(self.frame.enter(near.points[border]) * [1, 1, 0]).query(np.c_[places, 0 * room], 1)[0][:, 0]
+        return patch_beside(near, band, points[np.minimum(room, np.sqrt(flat)) > SETTINGS.seam * spacing])
+
+
+def span_of(points: np.ndarray) -> float:
+    """The greatest distance between two of `points`, to within a few percent."""
+    ends = points[:1]
+    for _ in range(3):
+        distances = np.linalg.norm(points - ends[-1], axis=1)
+        ends = points[[distances.argmax()]]
+    return float(distances.max())

@@ -1,0 +1,1 @@
+"""Solids: a closed mesh and outward normals for a completed object."""
