@@ -1,16 +1,16 @@
-"""The denoising network's moves with no guard: the baseline that shows what the guards cost and prevent."""
+"""The denoising network's own moves: the baseline that shows what the limits cost and prevent."""
 
 import numpy as np
 
 import pcfix
-from pcfix.denoising.passes import Survey
 from pcfix.geometry.distinct import distinct, measured
+from pcfix.inference.progress import Progress
+from pcfix.inference.tiled import Query
 
 
 def unguarded(points: np.ndarray) -> np.ndarray:
-    denoiser, rows = pcfix.Denoiser(), np.flatnonzero(measured(points))
+    rows, moved = np.flatnonzero(measured(points)), points.copy()
     first, place = distinct(points[rows])
-    survey, moved = Survey(points[rows[first]]), points.copy()
-    denoiser.passes.run([survey], denoiser.looks.denoise, lambda count: None)
-    moved[rows] += survey.found["move"][place]
+    (prediction,) = pcfix.Denoiser().predictor.predict([Query(points[rows[first]])], Progress(float, 1), None)
+    moved[rows] += prediction.move[place]
     return moved

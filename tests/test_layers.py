@@ -6,7 +6,18 @@ import pytest
 
 PACKAGE = Path(__file__).parents[1] / "pcfix"
 # Each imports only itself and those after it. Modules that are not listed, such as errors, serve all.
-LAYERS = ["cli", "batch", "streaming", "training", "completion", "upsampling", "denoising", "models", "kernels"]
+LAYERS = [
+    "cli",
+    "batch",
+    "streaming",
+    "training",
+    "completion",
+    "upsampling",
+    "denoising",
+    "inference",
+    "models",
+    "kernels",
+]
 WITHOUT_TORCH = ["evaluation", "simulation", "formats", "cloud", "geometry"]
 
 

@@ -11,8 +11,8 @@ from pcfix.upsampling import Upsampled, Upsampler
 
 class UpsampleJob:
     def __init__(self, upsampler: Upsampler) -> None:
-        self.upsampler, self.device = upsampler, describe(upsampler.passes.device)
-        self.group_points = int(upsampler.passes.batch_points / (3 * upsampler.factor))
+        self.upsampler, self.device = upsampler, describe(upsampler.inference.device)
+        self.group_points = int(upsampler.inference.batch_points / (3 * upsampler.factor))
 
     def __call__(self, clouds: Sequence[Cloud], advance: Callable[[float], None]) -> list[Product | PcfixError]:
         results = self.upsampler.upsample_all(clouds, advance)

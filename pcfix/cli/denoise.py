@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from pcfix.cli import options
+from pcfix.errors import UsageError
 
 if TYPE_CHECKING:
     from pcfix.batch.job import Job
@@ -14,6 +15,14 @@ if TYPE_CHECKING:
 
 class Outliers(StrEnum):
     KEEP, FLAG, REMOVE = "keep", "flag", "remove"
+
+
+class Along(StrEnum):
+    ANY, NORMAL, Z, RAY = "any", "normal", "z", "ray"
+
+
+class Normals(StrEnum):
+    REFRESH, KEEP, ADD = "refresh", "keep", "add"
 
 
 def denoise(
@@ -25,11 +34,22 @@ def denoise(
         typer.Option(metavar="DISTANCE", help="The noise level, in the file's unit. Default: estimated."),
     ] = None,
     max_move: Annotated[
-        float | None, typer.Option(metavar="DISTANCE", help="Move no point further than this, in the file's unit.")
+        float | None,
+        typer.Option(metavar="DISTANCE", help="Move no point further, in the file's unit. 0 only finds outliers."),
     ] = None,
+    along: Annotated[
+        Along | None, typer.Option(help="The direction of the moves. Default: ray if the file records it, else any.")
+    ] = None,
+    classes: Annotated[str | None, typer.Option(metavar="2,6", help="Move only points of these classes.")] = None,
+    normals: Annotated[
+        Normals, typer.Option(help="Refresh those of moved points, keep them all, or also add missing ones.")
+    ] = Normals.REFRESH,
     outliers: Annotated[Outliers, typer.Option(help="What to do with stray points. None is moved.")] = Outliers.KEEP,
+    outlier_threshold: Annotated[
+        float, typer.Option(metavar="P", help="The chance above which a point is an outlier. Lower finds more.")
+    ] = 0.5,
     diagnostics: Annotated[
-        bool, typer.Option("--diagnostics", help="Write each point's estimated 'noise' and its 'move' as fields.")
+        bool, typer.Option("--diagnostics", help="Write each point's 'noise', 'move' and 'outlier_chance' as fields.")
     ] = False,
     format: options.Format = None,
     columns: options.Columns = None,
@@ -49,11 +69,13 @@ def denoise(
     scheduler: options.Scheduler = None,
     gpus: options.Gpus = None,
 ) -> None:
-    """Move noisy points onto their surface. Row order and all other fields are kept.
+    """Move noisy points onto their surface. Row order and all fields but the normals are kept.
 
     pcfix denoise scan.ply -o clean.ply
 
     pcfix denoise survey.laz -o clean.laz --outliers flag --max-move 0.05
+
+    pcfix denoise survey.laz -o clean.laz --max-move 0 --outliers remove
 
     pcfix denoise scans/ -o clean/ --skip-existing --report run.json
     """
@@ -62,18 +84,30 @@ def denoise(
     from pcfix.streaming.budget import Streaming, budget_for
 
     budget, fate = budget_for(max_memory, is_local=scheduler is None), outliers.value
-    surface_model = options.for_workers(surface_model)
+    surface_model, movable = options.for_workers(surface_model), None if classes is None else _class_numbers(classes)
 
     def make_job() -> "Job":
-        from pcfix.batch.denoise import DenoiseJob, Settings
+        from pcfix.batch.denoise import DenoiseJob
+        from pcfix.denoising import Options
 
-        settings = Settings(fast, noise, max_move, model, surface_model, device)
-        return DenoiseJob(settings, fate, diagnostics, budget.batch_points)
+        chosen = Options(
+            fast=fast,
+            noise=noise,
+            max_move=max_move,
+            along=along and along.value,
+            classes=movable,
+            normals=normals.value,
+            outlier_threshold=outlier_threshold,
+            model=model,
+            surface_model=surface_model,
+            device=device,
+        )
+        return DenoiseJob(chosen, fate, diagnostics, budget.batch_points)
 
     def make_assembly(points: int) -> "Assembly":
         from pcfix.batch.denoise import DenoiseAssembly
 
-        return DenoiseAssembly(fate, diagnostics, points)
+        return DenoiseAssembly(fate, diagnostics, normals.value, points)
 
     def describe(facts: dict[str, Any]) -> list[str]:
         return summary_lines(facts, outliers)
@@ -83,9 +117,19 @@ def denoise(
     process("denoise", request, make_job, describe, threads, quiet, Spread(scheduler, gpus, device), streaming)
 
 
+def _class_numbers(text: str) -> tuple[int, ...]:
+    try:
+        return tuple(map(int, text.split(",")))
+    except ValueError:
+        raise UsageError(f"--classes {text}: give class numbers with commas between them, such as 2,6") from None
+
+
 LEFT_ALONE = {
     "not_surface": "foliage, wires or other volumes",
-    "not_measured": "not measured (NaN, or repeated 0, 0, 0)",
+    "not_measured": "not measured (NaN, a no-data height, or repeated 0, 0, 0)",
+    "withheld": "withheld",
+    "fixed": "key points, or held by --classes or --max-move 0",
+    "clean_mesh": "the mesh shows no noise",
 }
 MOVES = {"median": "median", "95th percentile": "p95", "largest": "max"}
 OUTLIER_FATES = {"keep": "kept where they were", "flag": "flagged", "remove": "removed"}
@@ -105,6 +149,9 @@ def summary_lines(facts: dict[str, Any], outliers: Outliers) -> list[str]:
     if facts["limited"]:
         lines.append(f"limited  {count('limited')} moved less far than the model wanted")
     lines += [f"alone    {count(key)} left alone: {why}" for key, why in LEFT_ALONE.items() if facts[key]]
+    if facts["marked_noise"]:
+        fate = OUTLIER_FATES["remove" if outliers is Outliers.REMOVE else "keep"]
+        lines.append(f"marked   {count('marked_noise')} that the file classes as noise: {fate}")
     if facts["outlier"]:
         lines.append(f"outliers {count('outlier')} {OUTLIER_FATES[outliers]}")
     if "blocks" in facts:

@@ -1,6 +1,7 @@
-"""Denoising: the job on arrays, from choosing the rows to guarding the moves."""
+"""Denoising: the job on arrays, from choosing the rows to limiting the moves."""
 
 from pcfix.denoising.denoiser import Denoiser, denoise
 from pcfix.denoising.result import Denoised, Status
+from pcfix.denoising.settings import Options
 
-__all__ = ["Denoised", "Denoiser", "Status", "denoise"]
+__all__ = ["Denoised", "Denoiser", "Options", "Status", "denoise"]

@@ -23,6 +23,13 @@ def triangle_normals(vertices: np.ndarray, triangles: np.ndarray) -> tuple[np.nd
     return cross / np.where(length > 0, length, 1)[:, None], length / 2
 
 
+def vertex_normals(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+    """Unit normals, (V, 3), from the triangles around each vertex by their areas. Zero where there are none."""
+    normals, areas = triangle_normals(vertices, triangles)
+    sums = np.stack([np.bincount(triangles.ravel(), (axis * areas).repeat(3), len(vertices)) for axis in normals.T], 1)
+    return sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-300)
+
+
 def uniform(
     vertices: np.ndarray, triangles: np.ndarray, count: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -14,6 +14,8 @@ PACKAGE = Path(__file__).parents[1]
 # A wheel holds the registry inside the package; a checkout has it at the top.
 REGISTRY = PACKAGE / "weights.toml" if (PACKAGE / "weights.toml").exists() else PACKAGE.parent / "weights.toml"
 
+Model = str | os.PathLike[str] | None  # a name, a path, or None for the task's default
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -55,7 +57,7 @@ def entries() -> list[Entry]:
     return [Entry(**table) for table in tomllib.loads(REGISTRY.read_text(encoding="utf-8"))["model"]]
 
 
-def locate(model: str | os.PathLike[str] | None, task: str) -> Path:
+def locate(model: Model, task: str) -> Path:
     """The weights file for a name, a path, or the task's default."""
     known = entries()
     for entry in known:

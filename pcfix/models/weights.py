@@ -12,11 +12,9 @@ from safetensors import SafetensorError, safe_open
 from pcfix.atomic import atomic_write
 from pcfix.errors import FileError, UsageError
 from pcfix.models.network import ARCHITECTURES, Network, network_class
-from pcfix.models.registry import locate
+from pcfix.models.registry import Model, locate
 
 FORMAT_VERSION = 1
-
-Model = str | os.PathLike[str] | None  # a name, a path, or None for the task's default
 
 
 def save_network(network: Network, path: str | os.PathLike[str]) -> None:

@@ -57,7 +57,7 @@ def poles(rng: Generator, feet: np.ndarray) -> Returns:
 
 def small_things(rng: Generator, count: int) -> Returns:
     """About `count` points on many crowns, balls, boxes or posts that stand apart on the xy plane."""
-    each, kind = log_uniform(rng, 10, 250), rng.integers(4)
+    each, kind = log_uniform(rng, 10, 250), rng.choice(4, p=[0.4, 0.25, 0.15, 0.2])
     side = int(np.ceil((count / each) ** 0.5))
     owners = np.repeat(np.arange(side**2), rng.poisson(each * np.exp(rng.normal(0, rng.uniform(0, 0.4), side**2))) + 1)
     points = normals = directions(rng, len(owners))

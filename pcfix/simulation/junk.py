@@ -48,10 +48,10 @@ def mixed_pixels(rng: Generator, scan: SimulatedScan) -> np.ndarray:
     return (truth.sensors + rays * (ranges + share * (ranges[behind] - ranges))[:, None])[at_edge]
 
 
-def with_junk(scan: SimulatedScan, junk: np.ndarray) -> SimulatedScan:
-    """What lands on a surface, within its noise, or among leaves, cannot be told from them, and counts as such."""
+def with_junk(scan: SimulatedScan, junk: np.ndarray, clearance: float = 1.5) -> SimulatedScan:
+    """What lands within `clearance` of a surface, within its noise or among leaves counts as one of them."""
     distances, nearest = KDTree(scan.truth.points).query(junk)
     materials, noise = scan.truth.materials[nearest], scan.noise[nearest]
-    is_apart = distances > np.where(materials == Material.FOLIAGE, 8, np.maximum(4 * noise, 1.5))
+    is_apart = distances > np.where(materials == Material.FOLIAGE, 8, np.maximum(4 * noise, clearance))
     added = Returns.placed(junk, Material.JUNK)._replace(materials=np.where(is_apart, Material.JUNK, materials))
     return SimulatedScan(np.r_[scan.points, junk], Returns.joined([scan.truth, added]), np.r_[scan.noise, noise])

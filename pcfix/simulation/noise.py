@@ -31,8 +31,8 @@ def measure(rng: Generator, truth: Returns, scanner: Scanner, level: float, is_w
     errors = _white(rng, truth) if is_white else _range_errors(rng, truth, scanner)
     if scanner is DEPTH_CAMERA and not is_white:  # disparity comes in steps, which grow with the square of the depth
         axis = unit(rays.mean(0))
-        depths, step = ranges * (rays @ axis), level * rng.uniform(1, 3.3) / np.median(ranges) ** 2
-        errors = (1 / (np.round(1 / (depths + 0.75 * errors * levels) / step) * step).clip(1e-9) - depths) / levels
+        depths, step = ranges * (rays @ axis), level * rng.uniform(1, 2.8) / np.median(ranges) ** 2
+        errors = (1 / (np.round(1 / (depths + 0.85 * errors * levels) / step) * step).clip(1e-9) - depths) / levels
     elif rng.random() < 0.12:
         step = level * rng.uniform(0.5, 2.5)
         errors = (np.round((ranges + errors * levels) / step) * step - ranges) / levels
@@ -65,7 +65,7 @@ def _white(rng: Generator, truth: Returns) -> np.ndarray:
 
 def _range_errors(rng: Generator, truth: Returns, scanner: Scanner) -> np.ndarray:
     """Of variance about 1: white, rippled, and biased for each scan line and each pass."""
-    longest = log_uniform(rng, 10, 35) if scanner is DEPTH_CAMERA else log_uniform(rng, 4, 25)
+    longest = log_uniform(rng, 14, 35) if scanner is DEPTH_CAMERA else log_uniform(rng, 4, 25)
     parts = np.stack(
         [
             _white(rng, truth),
@@ -76,7 +76,7 @@ def _range_errors(rng: Generator, truth: Returns, scanner: Scanner) -> np.ndarra
     )
     shares = rng.random(4) * [0, 0.7, 0.6, 0.8] * (rng.random(4) < [0, 0.25, 0.12, 0.5]) + [1, 0, 0, 0]
     if scanner is DEPTH_CAMERA:
-        shares = np.array([rng.uniform(0.1, 0.8), 1, rng.uniform(0, 0.3), 0])
+        shares = np.array([rng.uniform(0.1, 0.6), 1, rng.uniform(0, 0.3), 0])
     elif scanner is ROTATING:
         shares[2] = rng.uniform(0, 1.3)
     elif scanner is HAND_HELD:

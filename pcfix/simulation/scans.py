@@ -111,9 +111,9 @@ def boards(order: Order) -> SimulatedScan:
 
 def flat(order: Order) -> SimulatedScan:
     """A bare floor or road, where all that shows is the scanner's error."""
-    scanner = order.scanner({MOBILE: 0.35, TERRESTRIAL: 0.05, ROTATING: 0.12, DEPTH_CAMERA: 0.38, HAND_HELD: 0.1})
-    truth, spacing = _panel(order, scanner, 60 if scanner is DEPTH_CAMERA else 45)
-    noise = spacing * (log_uniform(order.rng, 0.03, 0.4) if scanner is MOBILE else log_uniform(order.rng, 0.08, 1))
+    scanner = order.scanner({MOBILE: 0.35, TERRESTRIAL: 0.02, ROTATING: 0.08, DEPTH_CAMERA: 0.5, HAND_HELD: 0.05})
+    truth, spacing = _panel(order, scanner, 45)
+    noise = spacing * log_uniform(order.rng, *((0.03, 0.4) if scanner is MOBILE else (0.15, 1.1)))
     return measure(order.rng, truth, scanner, noise)
 
 
@@ -131,7 +131,7 @@ def wall(order: Order) -> SimulatedScan:
     rng, scanner = order.rng, order.scanner({AERIAL: 0.15, MOBILE: 0.2, TERRESTRIAL: 0.35, HAND_HELD: 0.3})
     truth, spacing = _panel(order, scanner, 30)
     noise = spacing * (log_uniform(rng, 0.25, 1) if scanner is TERRESTRIAL else log_uniform(rng, 0.03, 0.5))
-    truth.points[:, 2] += relief(rng, truth.points / spacing, noise, int(rng.integers(1, 7)))
+    truth.points[:, 2] += relief(rng, truth.points / spacing, noise, int(rng.integers(2, 8)))
     return measure(rng, truth, scanner, noise, is_white=rng.random() < 0.8)
 
 
@@ -159,6 +159,7 @@ def _panel(order: Order, scanner: Scanner, flattest: float, passes: int | None =
     rng = order.rng
     scene = Scene(rng, order.reach, rng.choice([0, log_uniform(rng, 0.003, 0.15)], p=[0.6, 0.4]))
     view = view_from(rng, 20, 70) if scanner is ROTATING else view_from(rng, 0, rng.choice([3, flattest]))
+    view = view_from(rng, 10, 65) if scanner is DEPTH_CAMERA else view
     truth = scene.scan(scanner.sweeps(rng, order.reach, view, passes))
     radii = KDTree(truth.points).query(truth.points[::50], [50])[0]
     return truth, float(np.median(radii)) / 4

@@ -44,7 +44,8 @@ class Settings:
     up: str | None = None
     not_upright: str | None = None  # the name of a folder whose shapes `up` does not hold for
     generated: int | None = None  # shapes added to the data: thin walls for a denoiser, furniture for a completer
-    hard_cases: float | None = None  # the share of patches with curves, foliage, stacked frames, ripple or far rings
+    hard_cases: float | None = None  # the share of patches that come from the scanner simulator
+    teacher: str | None = None  # a model whose results on noisy meshes are to be kept
     transport: float | None = None  # the weight of an earth mover's term
     range_scans: int | None = None  # made of each mesh, in place of views of its points
     network: dict[str, Any] = field(default_factory=dict)  # the arguments of the architecture's constructor
@@ -59,6 +60,7 @@ RECIPE_OPTIONS = frozenset(
         "not_upright",
         "generated",
         "hard_cases",
+        "teacher",
         "transport",
         "range_scans",
     }

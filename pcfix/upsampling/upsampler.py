@@ -1,7 +1,7 @@
 """Upsampling by denoising, after Luo and Hu: new points are jittered, and the score pulls them onto the surface."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,9 +10,10 @@ from torch import Tensor
 
 from pcfix.additions import Extended, usable_points
 from pcfix.cloud import Cloud
-from pcfix.denoising.passes import Meter, Passes, Survey
 from pcfix.errors import PcfixError, UsageError
 from pcfix.geometry.neighbourhoods import Neighbourhoods
+from pcfix.inference.progress import Progress
+from pcfix.inference.tiled import Query, TiledInference
 from pcfix.kernels.devices import choose_device
 from pcfix.models.denoiser import DenoisingNetwork
 from pcfix.models.pyramid import Pyramid
@@ -40,7 +41,7 @@ class _Draft:
     parents: np.ndarray  # (n,) rows of the cloud
     leash: np.ndarray  # (n,) how far from its start each may end
     strays: int
-    survey: Survey | None  # the old points and then the jittered new ones
+    query: Query | None  # the old points and then the jittered new ones
 
 
 class Upsampler:
@@ -49,8 +50,8 @@ class Upsampler:
     def __init__(self, *, factor: float = 4, model: str | os.PathLike[str] | None = None, device: str = "auto") -> None:
         if not 1 < factor <= LARGEST_FACTOR:
             raise UsageError(f"the factor must be above 1 and at most {LARGEST_FACTOR}, not {factor:g}")
-        self.factor, self.passes = factor, Passes(choose_device(device))
-        network = load_network(model, "denoise", self.passes.device)
+        self.factor, self.inference = factor, TiledInference(choose_device(device))
+        network = load_network(model, "denoise", self.inference.device)
         assert isinstance(network, DenoisingNetwork)
         self.network = network
 
@@ -59,9 +60,10 @@ class Upsampler:
     ) -> list[Upsampled | PcfixError]:
         """A result for each cloud, or why there is none. `advance` is told each further share of the work done."""
         drafts = [self._draft(cloud if isinstance(cloud, Cloud) else Cloud(cloud)) for cloud in clouds]
-        surveys = [draft.survey for draft in drafts if isinstance(draft, _Draft) and draft.survey]
-        self.passes.run(surveys, self._look, Meter(advance, sum(len(survey.points) for survey in surveys)))
-        return [_finished(draft) if isinstance(draft, _Draft) else draft for draft in drafts]
+        queries = [draft.query for draft in drafts if isinstance(draft, _Draft) and draft.query]
+        progress = Progress(advance, sum(len(query.points) for query in queries))
+        moves = (move for (move,) in self.inference.run(queries, self._moves, progress))
+        return [_finished(draft, moves) if isinstance(draft, _Draft) else draft for draft in drafts]
 
     def _draft(self, cloud: Cloud) -> _Draft | PcfixError:
         points, rows, measured = usable_points(cloud)
@@ -74,14 +76,14 @@ class Upsampler:
         start, beside = subdivide(points[sound], round(measured * (self.factor - 1)))
         beside = sound[beside]
         # A neighbourhood's width is about a spacing on a surface, and nothing on a wire, which the denoiser would bend.
-        width, survey = near.planes.spreads[beside, 1], None
+        width, query = near.planes.spreads[beside, 1], None
         if len(sound) >= FEWEST_TO_DENOISE:
             jitter = np.random.default_rng(0).normal(size=start.shape) * (JITTER / self.factor**0.5 * width[:, None])
-            survey = Survey(np.concatenate([points[sound], start + jitter]))
-        return _Draft(cloud, start, rows[beside], width, len(points) - len(sound), survey)
+            query = Query(np.concatenate([points[sound], start + jitter]))
+        return _Draft(cloud, start, rows[beside], width, len(points) - len(sound), query)
 
-    def _look(self, pyramid: Pyramid, unit: Tensor) -> dict[str, Tensor]:
-        return {"move": self.network.estimate(pyramid, None, False).move.nan_to_num(0, 0, 0) * unit[:, None]}
+    def _moves(self, pyramid: Pyramid, unit: Tensor) -> list[Tensor]:
+        return [self.network.estimate(pyramid, None, False).move.nan_to_num(0, 0, 0) * unit[:, None]]
 
 
 def _astray(near: Neighbourhoods) -> np.ndarray:
@@ -92,10 +94,11 @@ def _astray(near: Neighbourhoods) -> np.ndarray:
     return (near.isolation(3) > ISOLATED) | sparse & (odd | (odd[near.rows].mean(1) > 0.4))
 
 
-def _finished(draft: _Draft) -> Upsampled:
+def _finished(draft: _Draft, moves: Iterator[np.ndarray]) -> Upsampled:
+    """A draft with a query takes the next of the `moves`."""
     new = draft.start
-    if draft.survey and len(new):
-        move = draft.survey.points[-len(new) :] + draft.survey.found["move"][-len(new) :] - new
+    if draft.query:
+        move = (draft.query.points + next(moves))[len(draft.query.points) - len(new) :] - new
         new = new + move * np.minimum(draft.leash / (np.linalg.norm(move, axis=1) + 1e-300), 1)[:, None]
     points = np.concatenate([draft.cloud.points, draft.cloud.metric_frame().from_metric(new)])
     return Upsampled(points, draft.parents, draft.cloud, draft.strays)

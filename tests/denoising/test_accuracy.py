@@ -5,7 +5,7 @@ from scipy.spatial.transform import Rotation
 from shapes import cube, rms, sphere
 
 import pcfix
-from pcfix.denoising import passes
+from pcfix.inference import tiled
 from pcfix.kernels import backends, edge, layers, neighbours
 from pcfix.models.registry import locate
 
@@ -53,10 +53,10 @@ def test_clouds_that_share_a_batch_do_not_affect_each_other(plain):
 def test_tiles_leave_no_seams():
     shape = sphere(20_000)
     noisy = shape.noisy(1.5)
-    whole, tiled = (pcfix.Denoiser(batch_points=size).denoise_all([noisy])[0].points for size in (None, 9000))
-    assert not np.array_equal(whole, tiled)
-    assert shape.left(tiled, whole) < 1.02
-    assert np.abs(shape.distance(tiled) - shape.distance(whole)).max() < 0.5 * shape.spacing
+    whole, in_tiles = (pcfix.Denoiser(batch_points=size).denoise_all([noisy])[0].points for size in (None, 9000))
+    assert not np.array_equal(whole, in_tiles)
+    assert shape.left(in_tiles, whole) < 1.02
+    assert np.abs(shape.distance(in_tiles) - shape.distance(whole)).max() < 0.5 * shape.spacing
 
 
 def test_plain_torch_gives_the_same_result(plain, monkeypatch):
@@ -77,17 +77,17 @@ def test_every_kind_of_product_is_as_accurate(monkeypatch, tmp_path):
     monkeypatch.setattr(layers, "int16_backend", lambda: None)
     denoiser = pcfix.Denoiser(model=floats, device="cpu")
     assert error(denoiser) == pytest.approx(usual, rel=0.01)
-    denoiser.network.multiply_in(torch.bfloat16)
+    denoiser.predictor.denoiser.multiply_in(torch.bfloat16)
     assert error(denoiser) == pytest.approx(usual, rel=0.03)
 
 
 def test_running_out_of_memory_shrinks_the_batch(monkeypatch):
-    def pyramid(points, levels, real=passes.Pyramid):
+    def pyramid(points, levels, real=tiled.Pyramid):
         if len(points) > limit:
             raise torch.OutOfMemoryError("CUDA out of memory")
         return real(points, levels)
 
-    monkeypatch.setattr(passes, "Pyramid", pyramid)
+    monkeypatch.setattr(tiled, "Pyramid", pyramid)
     limit, shares = 5500, []
     result = pcfix.Denoiser(fast=True).denoise_all([NOISY], shares.append)[0]
     assert SHAPE.left(result.points, NOISY) < 0.3 and sum(shares) == pytest.approx(1)
@@ -96,9 +96,8 @@ def test_running_out_of_memory_shrinks_the_batch(monkeypatch):
         pcfix.denoise(NOISY)
 
 
-def test_the_thin_walls_model_keeps_two_close_sheets_further_apart():
+def test_two_sheets_three_noise_levels_apart_do_not_merge():
     rng = np.random.default_rng(0)
     side = rng.choice([-1, 1], 12_000)
     noisy = rng.normal(np.c_[rng.uniform(0, 1, (12_000, 2)), 0.015 * side], 0.01)
-    errors = [rms(np.abs(pcfix.denoise(noisy, model=name).points[:, 2]) - 0.015) for name in ("thin-walls", "ascent")]
-    assert errors[0] < 0.6 * errors[1]
+    assert rms(np.abs(pcfix.denoise(noisy).points[:, 2]) - 0.015) < 0.006

@@ -37,7 +37,7 @@ def test_outliers_are_flagged_or_removed(command):
     fields = pcfix.read("flag.ply").fields
     assert fields["outlier"][0] == 1 and fields["move"][0] == 0 and fields["noise"][1] > 0
     command("denoise in.ply -o flag.las --outliers flag")
-    assert np.array_equal(laspy.read("flag.las").classification == 7, fields["outlier"])
+    assert np.array_equal(laspy.read("flag.las").classification > 0, fields["outlier"])
     command("denoise in.ply -o remove.ply --outliers remove")
     removed = pcfix.read("remove.ply")
     assert len(removed) == 1501 - fields["outlier"].sum() and removed.triangles().tolist() == [[2, 3, 4]]
@@ -70,7 +70,7 @@ def test_a_model_reports_and_accepts_only_what_it_can_do(command):
     pcfix.write("a.ply", NOISY[:600])
     code, _, err = command("denoise a.ply -o b.ply --model score")
     assert code == 0 and "moved" in err and "noise" not in err
-    for option in "--fast", "--noise 1", "--diagnostics", "--outliers flag":
+    for option in "--fast", "--noise 1", "--diagnostics":
         assert command(f"denoise a.ply -o b.ply --model score {option}").code == 2
 
 

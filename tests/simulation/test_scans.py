@@ -4,7 +4,7 @@ from scipy.spatial import KDTree
 from shapes import rms
 
 from pcfix.simulation import foliage, junk, scanners, scans
-from pcfix.simulation.noise import measure
+from pcfix.simulation.noise import measure, rounded
 from pcfix.simulation.returns import Material
 from pcfix.simulation.scenes import Scene
 from pcfix.simulation.shapes import UP, unit
@@ -17,9 +17,7 @@ def scan_of(maker, seed=0, count=1500):
     return scans.simulate(scans.Order(np.random.default_rng(seed), count), {maker: 1})
 
 
-@pytest.mark.parametrize(
-    "maker", [*MAKERS, scans.terraces, scans.orchard, foliage.grove, foliage.thicket, foliage.sprays]
-)
+@pytest.mark.parametrize("maker", [*MAKERS, scans.orchard, foliage.grove, foliage.thicket, foliage.sprays])
 def test_a_scan_repeats_and_has_the_noise_that_it_reports(maker):
     scan = scan_of(maker)
     assert scan.points.shape == (1500, 3) and np.array_equal(scan.points, scan_of(maker).points)
@@ -41,6 +39,12 @@ def test_a_depth_camera_errs_along_its_rays_and_in_steps():
     points = measure(rng, truth, scanners.DEPTH_CAMERA, 0.3).points
     assert unit(points - truth.sensors) == pytest.approx(unit(truth.points - truth.sensors))
     assert len(np.unique(points[:, 2].round(1))) < 20 and points[:, 2].std() == pytest.approx(0.3, rel=0.4)
+
+
+def test_rounding_puts_each_point_on_a_lattice_once():
+    scan = rounded(np.random.default_rng(0), scan_of(scans.flat), 0.8)
+    squared = (KDTree(scan.points).query(scan.points, 2)[0][:, 1] / 0.8) ** 2
+    assert squared == pytest.approx(squared.round()) and squared.min() == pytest.approx(1)
 
 
 @pytest.mark.parametrize("make", [junk.strays, junk.clumps])

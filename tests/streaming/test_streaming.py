@@ -3,6 +3,7 @@ import json
 import os
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -46,7 +47,8 @@ def smoothing(monkeypatch):
         moved = status[rows] == Status.DENOISED
         points[rows[moved]] = cloud.points[rows[np.sort(near[moved])]].mean(1)
         move = np.nan_to_num(np.linalg.norm(points - cloud.points, axis=1)).astype(np.float32)
-        return Denoised(points, np.where(status == 0, move / 2, np.nan), move, status, cloud)
+        noise = np.where(status == 0, move / 2, np.float32("nan"))
+        return replace(Denoised.unchanged(cloud, status, "keep"), points=points, noise=noise, move=move)
 
     def denoise_all(self, clouds, advance):
         if calls.count == calls.stop_at:
@@ -95,6 +97,17 @@ def test_degrees_are_cut_in_metres(command, smoothing):
     command(f"denoise in.csv --in-place {SMALL} --report run.json")
     apart = np.abs(pcfix.read("in.csv").points - pcfix.read("whole.csv").points).max(1)
     assert facts("run.json")["unit"] == "m" and facts("run.json")["blocks"] > 2 and (apart > 1e-5).mean() < 0.002
+
+
+@pytest.mark.parametrize("mode", ["refresh", "add"])
+def test_normals_and_classes_count_in_blocks_too(command, mode):
+    classes, stale = np.where(np.arange(12_000) % 50, 2, 7).astype(np.uint8), SHAPE.points + 0.3
+    fields = dict(zip(["nx", "ny", "nz"], stale.T, strict=True)) if mode == "refresh" else {}
+    pcfix.write("in.ply", pcfix.Cloud(NOISY, fields | {"classification": classes}))
+    assert "streamed" in command(f"denoise in.ply -o out.ply --fast --normals {mode} {SMALL}").err
+    out = pcfix.read("out.ply")
+    assert np.array_equal(out.points[classes == 7], NOISY[classes == 7])
+    assert np.median(abs((out.normals * out.points).sum(1))) == pytest.approx(1, abs=0.005)
 
 
 def test_the_real_denoiser_is_as_good_in_blocks_and_keeps_max_move(command):

@@ -7,9 +7,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from pcfix.errors import UsageError
 from pcfix.kernels.packed import Packed, gather
 from pcfix.models.ascent import AscentNet
 from pcfix.models.denoiser import Estimate
+from pcfix.models.weights import load_network
 from pcfix.training.batched import Dice, nearest, nearest_rows, random_pyramid, squared_to_nearest
 from pcfix.training.denoise.base import DenoisingRecipe
 from pcfix.training.sensor_noise import Sample, with_strays
@@ -30,7 +32,7 @@ class AscentRecipe(DenoisingRecipe):
     }
     defaults_on_cpu: ClassVar[dict[str, Any]] = {"batch": 4, "patch": 2048}
     defaults_to_fine_tune: ClassVar[dict[str, Any]] = {"learning_rate": 5e-4}
-    options = frozenset({"noise", "patch", "generated", "hard_cases", "transport"})
+    options = frozenset({"noise", "patch", "generated", "hard_cases", "transport", "teacher"})
     figure = "error left"
 
     def draw(self, step: int, rng: np.random.Generator) -> Sample:
@@ -41,19 +43,33 @@ class AscentRecipe(DenoisingRecipe):
         hint = told * batch.rms.clamp_min(0.003 * batch.spacing) * (0.12 * torch.randn_like(batch.rms[:, :1])).exp()
         apart = squared_to_nearest(batch.noisy, batch.clean).sqrt()
         outlier = batch.far & (apart > torch.maximum(4 * batch.rms, 2 * batch.spacing)[..., 0])
-        estimates, total = self.estimates(network, batch.noisy, hint.flatten()), []
+        taught, total = self.taught(batch, hint), []
+        estimates = self.estimates(network, batch.noisy, hint.flatten())
         for steps_left, estimate in zip(reversed(range(len(estimates))), estimates, strict=True):
             weight, pairing = WEIGHTS[min(steps_left, len(WEIGHTS) - 1)]
             terms = supervised_terms(estimate, batch, outlier)
             on_meshes = terms["chamfer"] + 0.5 * terms["surface"] + pairing * terms["paired"]
             # The logarithms all but ignore a patch that is badly wrong. The plain error does not.
             on_scans = 0.7 * terms["height"] + 0.4 * terms["paired"] + 2 * terms["error"]
-            shape = torch.where(batch.simulated, on_scans, on_meshes)
+            shape = torch.where(batch.simulated, 0.7 * on_scans, on_meshes)
+            if steps_left < len(taught):
+                total.append(weight * _unlike(estimate.move, taught[-1 - steps_left].move, batch))
             total.append(weight * (shape + 0.15 * terms["level"] + 5 * terms["flagged"]).mean())
         if self.settings.transport:
             terms["transport"] = _log_mean(transport(batch.noisy + estimates[-1].move, batch), 2e-3, ~batch.far)
             total.append(self.settings.transport * (terms["transport"] * ~batch.simulated).mean())
         return {"loss": torch.stack(total).sum()} | {name: values.mean() for name, values in terms.items()}
+
+    @torch.no_grad()
+    def taught(self, batch: Sample, hint: Tensor) -> list[Estimate]:
+        """The teacher's estimates for the patches that are not simulated, which come first, with the pupil's levels."""
+        if not self.settings.teacher or not (count := int((~batch.simulated).sum())):
+            return []
+        teacher = load_network(self.settings.teacher, "denoise", self.device)
+        if not isinstance(teacher, AscentNet):
+            raise UsageError(f"{self.settings.teacher}: a teacher's architecture must be ascent")
+        with torch.random.fork_rng(devices=[]):
+            return self.estimates(teacher, batch.noisy[:count], hint[:count].flatten())
 
     def estimates(self, network: AscentNet, noisy: Tensor, hint: Tensor | None = None) -> list[Estimate]:
         """One for each step, with the rows of `noisy` (B, N, 3) as its first two axes."""
@@ -91,6 +107,16 @@ def supervised_terms(estimate: Estimate, batch: Sample, outlier: Tensor) -> dict
         "level": (level * kept).mean(1),
         "flagged": F.binary_cross_entropy_with_logits(estimate.outlier, outlier.float(), reduction="none").mean(1),
     }
+
+
+def _unlike(move: Tensor, taught: Tensor, batch: Sample) -> Tensor:
+    """How far the moves on heavily noisy meshes are from the teacher's.
+
+    There the true targets give such noisy gradients that a short run on other data forgets more than it relearns.
+    """
+    spacing, rms, far = (values[: len(taught)] for values in (batch.spacing, batch.rms, batch.far))
+    apart = _log_mean(((move[: len(taught)] - taught) / spacing).square().sum(-1), 4e-3, ~far)
+    return 0.7 * (apart * ((rms / spacing).mean((1, 2)) > 0.25)).sum() / len(move)
 
 
 def transport(points: Tensor, batch: Sample) -> Tensor:

@@ -24,13 +24,13 @@ WINDOW, HEAD_START = 512, 16  # in cuts
 PAPER_COUNTS = (10_000, 30_000, 50_000)
 SIMULATED: dict[scans.ScanMaker, float] = {
     scans.wall: 0.32,
-    scans.flat: 0.18,
+    scans.flat: 0.25,
     scans.terraces: 0.11,
-    scans.town: 0.19,
-    scans.street: 0.08,
-    scans.plate: 0.05,
-    scans.orchard: 0.05,
-    scans.forest: 0.02,
+    scans.town: 0.17,
+    scans.street: 0.07,
+    scans.plate: 0.03,
+    scans.orchard: 0.04,
+    scans.forest: 0.01,
 }
 
 

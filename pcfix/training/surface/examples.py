@@ -22,15 +22,16 @@ FEWEST_POINTS = 200
 CROWDED_NOISE = 4.0  # beyond this the denoiser does better on a quarter of the points
 PLAIN_SHAPES = [indexed(block(np.ones(3))), indexed(ball())]
 UNSURE = -1  # a label that the loss ignores
-RARE = 4  # the weight of junk, and of the thin things that are easily taken for it
+CLUTTER = 4  # a real place has lone returns from things this close to its surfaces
+RARE = 4  # the weight of junk, and of the thin things and lone returns that are easily taken for it
 PLACES: dict[scans.ScanMaker, float] = {
     scans.town: 0.29,
     scans.street: 0.15,
     scans.garden: 0.11,
     scans.forest: 0.1,
-    scans.boards: 0.08,
-    scans.yard: 0.1,
-    scans.orchard: 0.04,
+    scans.boards: 0.11,
+    scans.yard: 0.13,
+    scans.orchard: 0.09,
     scans.wall: 0.02,
     foliage.thicket: 0.05,
     foliage.sprays: 0.05,
@@ -48,7 +49,9 @@ def random_example(rng: Generator, meshes: Sequence[IndexedMesh]) -> Example:
     scan, kinds = list(MAKERS)[rng.choice(len(MAKERS), p=list(MAKERS.values()))](rng, meshes)
     materials = scan.truth.materials
     kinds = np.select([materials == Material.JUNK, materials != Material.SOLID], [Kind.STRAY, Kind.VOLUME], kinds)
+    squared = KDTree(scan.points).query(scan.points, 9)[0][:, -1]
     is_rare = (materials >= Material.THIN) & (np.mean(materials >= Material.THIN) < 0.3)
+    is_rare |= squared > 5 * np.median(squared)
     rows = distinct(scan.points)[0]
     rows = rows[KDTree(scan.points[rows]).order]
     points = (scan.points[rows] - np.median(scan.points, axis=0)) @ random_rotation(rng)
@@ -63,7 +66,7 @@ def place(rng: Generator, meshes: Sequence[IndexedMesh]) -> tuple[SimulatedScan,
         scan = scan.take(distinct(voxels)[0] if rng.random() < 0.5 else rng.random(len(voxels)) < rng.uniform(0.4, 1))
     for make, chance in (junk.clumps, 0.5), (junk.strays, 0.12):
         if rng.random() < chance:
-            scan = junk.with_junk(scan, make(rng, scan))
+            scan = junk.with_junk(scan, make(rng, scan), CLUTTER)
     near = KDTree(scan.points).query(scan.points, min(24, len(scan.points)))[1]
     return scan, np.where((scan.truth.materials == Material.FOLIAGE)[near].mean(1) > 0.12, Kind.VOLUME, Kind.SURFACE)
 
@@ -96,7 +99,7 @@ def thick_noise(rng: Generator, meshes: Sequence[IndexedMesh]) -> tuple[Simulate
 
 def stacked_frames(rng: Generator, meshes: Sequence[IndexedMesh]) -> tuple[SimulatedScan, int]:
     """Tighter stacks than these are merged before any model sees them."""
-    repeats, sigma = int(log_uniform(rng, 3, 60)), log_uniform(rng, 0.04, 0.6)
+    repeats, sigma = int(log_uniform(rng, 3, 60)), log_uniform(rng, 0.08, 0.6)
     meshes = PLAIN_SHAPES if rng.random() < 0.3 else meshes
     truth, _ = _sampled(rng, meshes, int(log_uniform(rng, 700, 20_000)), POINTS // repeats)
     kind = Kind.CROWDED if repeats >= 8 else UNSURE if repeats >= 4 else Kind.SURFACE

@@ -4,7 +4,6 @@ from shapes import cube, rms, sphere, woodland
 
 import pcfix
 from pcfix.denoising import Status
-from pcfix.denoising.guards import reclaim_tails
 
 
 @pytest.mark.parametrize("make", [sphere, cube])
@@ -32,14 +31,6 @@ def test_the_files_own_fields_mark_foliage(field, value):
     result = pcfix.denoise(pcfix.Cloud(noisy, {field: np.where(noisy[:, 2] > 0, value, 1)}))
     assert not result.move[noisy[:, 2] > 0.1].any()
     assert (result.move[noisy[:, 2] < -0.4] > 0).mean() > 0.99
-
-
-def test_an_outlier_in_the_noise_is_reclaimed_unless_the_file_calls_it_foliage():
-    points = np.array([[0.0, 0, 0], [1, 0, 0], [0, 1, 0], [1, 1, 0], [0.5, 0.5, 2], [0.5, 0.5, -2]])
-    moves, status = np.zeros((6, 3)), np.array([Status.DENOISED] * 4 + [Status.OUTLIER] * 2)
-    reclaim_tails(points, moves, np.ones(6), status, marked=np.array([0, 0, 0, 0, 0, 1.0]))
-    assert moves[4:].tolist() == [[0, 0, -2], [0, 0, 0]]
-    assert status[4:].tolist() == [Status.DENOISED, Status.OUTLIER]
 
 
 def test_a_constant_return_count_marks_nothing():
@@ -161,7 +152,19 @@ def test_a_noise_hint_flattens_ripple():
     assert told < 0.7 * alone
 
 
-@pytest.mark.parametrize("options", [{"noise": 0}, {"noise": np.nan}, {"max_move": -1}, {"device": "tpu"}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"noise": 0},
+        {"noise": np.nan},
+        {"max_move": -1},
+        {"device": "tpu"},
+        {"along": "x"},
+        {"normals": "flip"},
+        {"outlier_threshold": 2},
+        {"classes": [300]},
+    ],
+)
 def test_senseless_options_are_refused(options):
     with pytest.raises(pcfix.UsageError):
         pcfix.denoise(sphere(300).points, **options)

@@ -1,0 +1,70 @@
+"""What the two networks say about each point."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pcfix.denoising.settings import Options
+from pcfix.inference.progress import Progress
+from pcfix.inference.tiled import Query, TiledInference
+from pcfix.kernels.devices import choose_device
+from pcfix.models.denoiser import DenoisingNetwork
+from pcfix.models.network import Ability
+from pcfix.models.pyramid import Pyramid
+from pcfix.models.weights import load_network
+
+
+class Prediction(NamedTuple):
+    """Distances are in the cloud's unit."""
+
+    kinds: np.ndarray  # (N, len(Kind)) the surface model's chances
+    move: np.ndarray  # (N, 3) the way to the surface
+    noise: np.ndarray  # (N,) the RMS distance from it, as the denoiser estimates it here
+    scale: np.ndarray  # (N,) the RMS distance to the 16 nearest
+
+
+class Predictor:
+    """The surface model and the denoiser, on one device. Where no point may move, there is no denoiser."""
+
+    def __init__(self, options: Options, batch_points: int | None) -> None:
+        self.options, self.inference = options, TiledInference(choose_device(options.device), batch_points)
+        self.classifier = load_network(options.surface_model, "surface", self.inference.device)
+        self.denoiser: DenoisingNetwork | None = None
+        if options.max_move != 0:
+            denoiser = load_network(options.model, "denoise", self.inference.device)
+            assert isinstance(denoiser, DenoisingNetwork)
+            if options.fast:
+                denoiser.require(Ability.FEWER_STEPS, "--fast")
+            if options.noise is not None:
+                denoiser.require(Ability.NOISE_HINT, "--noise")
+            self.denoiser = denoiser
+
+    @property
+    def estimates_noise(self) -> bool:
+        return self.denoiser is not None and Ability.NOISE_ESTIMATE in self.denoiser.abilities
+
+    def predict(self, queries: Sequence[Query], progress: Progress, noise: float | None) -> list[Prediction]:
+        """`noise` tells the denoiser the level."""
+        outputs = self.inference.run(queries, partial(self._forward, noise=noise), progress)
+        return [Prediction(*arrays) for arrays in outputs]
+
+    def classify(self, queries: Sequence[Query]) -> list[np.ndarray]:
+        """Only `Prediction.kinds`, which takes a fraction of the time."""
+        outputs = self.inference.run(queries, lambda pyramid, unit: [self._kinds(pyramid)], lambda points: None)
+        return [kinds for (kinds,) in outputs]
+
+    def _kinds(self, pyramid: Pyramid) -> Tensor:
+        return self.classifier(pyramid).softmax(1).nan_to_num_(0)
+
+    def _forward(self, pyramid: Pyramid, unit: Tensor, noise: float | None) -> list[Tensor]:
+        kinds, scale = self._kinds(pyramid), pyramid.scale * unit
+        if self.denoiser is None:
+            return [kinds, torch.zeros_like(pyramid.points[0]), 0 * scale, scale]
+        hint = None if noise is None else min(noise, 1e30) / unit
+        move, level, _ = self.denoiser.estimate(pyramid, hint, self.options.fast)
+        move, level = move.nan_to_num(0, 0, 0) * unit[:, None], level.nan_to_num(0, 0, 0) * unit
+        return [kinds, move, level, scale]

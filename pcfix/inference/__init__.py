@@ -1,0 +1,1 @@
+"""A network over a cloud of any size: tiles, batches and memory."""
