@@ -1,8 +1,8 @@
-"""What the guards do on real scans and on generated hard cases.
+"""Denoising where the answer is known: the bunny, thick noise, stacked frames and strays.
 
-    python benchmarks/denoise_safety.py [--scans FOLDER] [--bunny FOLDER] [--generated] [--strays PUNET_FOLDER]
+    python benchmarks/denoise_safety.py [--bunny FOLDER] [--generated] [--strays PUNET_FOLDER]
 
---scans takes any folder of scans; --bunny holds range scans and their mesh.ply. --strays needs Open3D.
+--bunny holds range scans and their mesh.ply. --strays needs Open3D.
 """
 
 import argparse
@@ -13,26 +13,9 @@ import numpy as np
 from unguarded import unguarded
 
 import pcfix
-from pcfix.formats import READABLE
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from shapes import cube, rms, sphere
-
-
-def scans(folder: Path) -> None:
-    print("| scan | keep 90% of their move | not a surface | outliers | 99% move under | unguarded |")
-    for path in sorted(path for path in folder.iterdir() if path.suffix in READABLE - {".tsv"}):
-        cloud = pcfix.read(path)
-        result, wanted = pcfix.denoise(cloud), np.linalg.norm(unguarded(cloud.points) - cloud.points, axis=1)
-        rows, facts = result.status != pcfix.denoising.Status.NOT_MEASURED, result.summary()
-        shares = [np.mean(result.move[rows] >= 0.9 * wanted[rows])]
-        shares += [facts[key] / rows.sum() for key in ("not_surface", "outlier")]
-        moves = (f"{np.percentile(move[rows], 99):.3g}" for move in (result.move, wanted))
-        print("|", " | ".join([path.name, *(f"{share:.1%}" for share in shares), *moves]), "|", flush=True)
-        if (classes := cloud.field("classification")) is not None and (ground := classes == 2).any():
-            ways = {"with fields": result.move, "bare": pcfix.denoise(cloud.points).move, "unguarded": wanted}
-            for way, move in ways.items():
-                print(f"  ground, {way}: mean {move[ground].mean():.3f}, 95% {np.percentile(move[ground], 95):.3f}")
 
 
 def bunny(folder: Path) -> None:
@@ -79,11 +62,11 @@ def strays(folder: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in "--scans", "--bunny", "--strays":
+    for name in "--bunny", "--strays":
         parser.add_argument(name, type=Path)
     parser.add_argument("--generated", action="store_true")
     given = parser.parse_args()
-    for measure in scans, bunny, strays:
+    for measure in bunny, strays:
         if folder := getattr(given, measure.__name__):
             measure(folder)
     if given.generated:

@@ -19,7 +19,7 @@ def test_shipped_weights_are_what_the_registry_says(entry):
 def test_settings_and_weights_come_back(tmp_path):
     save_network(network := AscentNet(steps=1), tmp_path / "m.safetensors")
     back = read_network(tmp_path / "m.safetensors")
-    assert back.settings == {"steps": 1}
+    assert back.settings == {"steps": 1, "planes": False}
     torch.testing.assert_close(back.state_dict(), network.state_dict(), atol=2e-3, rtol=1e-3)
 
 
