@@ -47,7 +47,7 @@ def make_file(path: Path, count: int, with_fields: bool, as_text: bool) -> None:
     random = np.random.default_rng(0)
     across = np.sort(random.uniform(0, 100, count)), random.uniform(0, 100, count)
     points = np.column_stack([*across, np.sin(across[0]) * np.cos(across[1])]).round(4)
-    if path.suffix not in WRITABLE:
+    if path.suffix in (".stl", ".ptx", ".e57", ".bin"):
         write_scanner_file(path, points)
         return
     if path.suffix not in (".ply", ".pcd"):
@@ -88,7 +88,12 @@ def peer_jobs(path: Path, output: Path, moved: np.ndarray, as_text: bool) -> tup
 
         return "laspy", lambda: laspy.read(path).xyz, write_las
     if path.suffix == ".stl":
-        return "Open3D", lambda: o3d.t.io.read_triangle_mesh(str(path)), lambda: None
+        mesh = o3d.io.read_triangle_mesh(str(path))
+        return (
+            "Open3D",
+            lambda: o3d.t.io.read_triangle_mesh(str(path)),
+            lambda: o3d.io.write_triangle_mesh(str(output), mesh.compute_triangle_normals()),
+        )
     if path.suffix not in (".ply", ".pcd", ".xyz", ".pts"):
         if not as_text:
             data = path.read_bytes()

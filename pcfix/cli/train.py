@@ -41,6 +41,7 @@ def train(
     up: Annotated[
         str | None, typer.Option(metavar="x|y|z|-x|-y|-z", help="The shapes' up axis, if any.", rich_help_panel=DATA)
     ] = None,
+    columns: options.Columns = None,
     batch: Annotated[
         int | None, typer.Option(metavar="N", help="Patches or shapes a step and process.", rich_help_panel=TUNING)
     ] = None,
@@ -77,7 +78,7 @@ def train(
         given = {name: value for name, value in given.items() if name not in ("minutes", "steps")}
     for assignment in assignments or ():
         assign(given, assignment)
-    chosen = named | named_too | {"unsupervised": unsupervised or None, "up": up}
+    chosen = named | named_too | {"unsupervised": unsupervised or None, "up": up, "columns": columns}
     given |= {name: value for name, value in chosen.items() if value is not None}
     check_values(given)
 

@@ -229,7 +229,8 @@ class Cloud:
             squares = steps @ self.metric_frame().units() ** 2
         if not (is_move := np.isfinite(squares) & (squares > 0)).any():
             return {}
-        steps[~is_move] = 0
+        if not is_move.all():
+            steps, new = steps[is_move], new[is_move]
         return {
             "correction": min(float(np.sqrt(squares[is_move]).mean()), self.correction or np.inf),
             "moved": int(np.count_nonzero(is_move)),

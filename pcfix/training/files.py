@@ -5,7 +5,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -14,6 +14,7 @@ import numpy as np
 from pcfix.errors import FileError, PcfixError
 from pcfix.folders import walk
 from pcfix.training.folder import RunFolder
+from pcfix.training.settings import Settings
 
 log = logging.getLogger(__name__)
 Example = TypeVar("Example")
@@ -29,6 +30,7 @@ class Group:
     truth: Path
     held_out: bool
     inputs: list[Path] = field(default_factory=list)
+    columns: str | None = None  # the names of their columns, if they are tables
 
 
 @dataclass
@@ -87,8 +89,9 @@ def is_held_out(names: tuple[str, ...]) -> bool:
     return bool(HELD_OUT_FOLDERS & _lowered(names[:-1]))
 
 
-def load_split(groups: list[Group], load: Callable[[Group], list[Example]], share: float) -> Split[Example]:
-    """Holds out what lies in validation folders, or else `share` of the shapes. Bad files are named and skipped."""
+def load_split(groups: list[Group], load: Callable[[Group], list[Example]], settings: Settings) -> Split[Example]:
+    """Holds out what lies in validation folders, or else a share of the shapes. Bad files are named and skipped."""
+    groups, share = [replace(group, columns=settings.columns) for group in groups], settings.held_out
     loaded = [(group, examples) for group in groups if (examples := or_skip(load, group))]
     if not loaded:
         raise PcfixError("none of the training files can be used")

@@ -21,9 +21,11 @@ class Shape(NamedTuple):
     frame: MetricFrame
 
 
-def read_shape(path: Path, fewest: int, as_points: bool = False, frame: MetricFrame | None = None) -> Shape:
+def read_shape(
+    path: Path, columns: str | None, fewest: int, as_points: bool = False, frame: MetricFrame | None = None
+) -> Shape:
     """Raises FileError for a cloud of under `fewest` points. Half a pair is read in the other half's `frame`."""
-    cloud = _read_hdf5(path) if path.suffix.lower() == ".h5" else formats.read(path)
+    cloud = _read_hdf5(path) if path.suffix.lower() == ".h5" else formats.read(path, columns=columns)
     frame = frame or cloud.metric_frame()
     points, triangles = frame.to_metric(cloud.points), None if as_points else cloud.triangles()
     if triangles is None:

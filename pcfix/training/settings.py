@@ -27,6 +27,7 @@ class Settings:
     data: list[str]
     arch: str
     start: str | None = None  # the model to fine-tune; "from" in a file
+    columns: str | None = None  # of the data's text tables and .bin files
     steps: int | None = None
     minutes: float | None = None
     batch: int = 8  # for each process

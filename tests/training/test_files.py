@@ -109,3 +109,11 @@ def test_the_completion3d_layout_is_read_without_its_padding(tmp_path, caplog):
     (shape,) = load_shapes(settings(str(tmp_path))).training
     assert [len(scan) for scan in shape.scans] == [500] and len(np.unique(shape.points, axis=0)) == 4096
     assert "b.h5: its data has shape (4,)" in caplog.text
+
+
+def test_columns_say_where_the_coordinates_are(tmp_path):
+    np.savetxt(tmp_path / "a.txt", np.c_[np.random.default_rng(0).normal(0, 99, 300), sphere(300)])
+    (scan,) = load_sources(settings(str(tmp_path), columns="_,x,y,z")).training
+    points = scan.columns[:, :3]
+    radii = np.linalg.norm(points - (points.min(0) + points.max(0)) / 2, axis=1)
+    assert radii.std() < 0.05 * radii.mean()

@@ -1,6 +1,7 @@
 """Single lines of a text table: their cells, and whether they are rows, comments or totals."""
 
 import re
+from functools import lru_cache
 
 from pcfix.formats.text.encoding import LINE_BREAK
 from pcfix.formats.text.number_format import GROUP_MARKS, NumberFormat
@@ -11,6 +12,7 @@ SPREADSHEET_ERROR = r'\s*"?#(?:N/A|NV|[A-Z/0]+[!?]|#+)"?[,;\t] *"?[-+]?\d'  # st
 COUNT = r"\s*[0-9]+[\s,;]*"
 NUMBER = re.compile(r"[+-]?((\d+([.,]\d+|\.)?|[.,]\d+)(e[+-]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
 GROUPED = re.compile(rf"[+-]?\d{{1,3}}(([,{GROUP_MARKS}]\d{{3}})+\.|([.{GROUP_MARKS}]\d{{3}})+,)\d+")
+STARTS_COMMENT = re.compile(COMMENT)
 TOTAL = (  # a spreadsheet's summary under the rows
     r'(?i)^[\s,;|"]*((grand |sub-?)?total[se]?|totaal|su[m]+[ae]?|somme|gesamt(summe|ergebnis)?|ergebnis|mean'
     r'|average|avg|median|mittelwert|moyenne|min(imum)?|max(imum)?|std|count)"?\s*(:|[,;|\t]|\s[-+\d]|$)'
@@ -19,6 +21,8 @@ QUOTED_CELL = re.compile(rb'(?m)(?:^|(?<=[,;|\t])) *"(?:[^"]|""){0,20000}+"(?= *
 
 
 def cells_of(line: str, separator: str) -> list[str]:
+    if '"' not in line:
+        return line.split() if separator == " " else [cell.strip(" \t") for cell in line.split(separator)]
     if separator == " ":
         return [cell.strip('"') for cell in re.findall(r'"[^"]*"|\S+', line)]
     cells = re.findall(cell_pattern(separator), line + separator)
@@ -32,9 +36,10 @@ def cell_pattern(separator: str) -> str:
 
 
 def is_comment(line: str) -> bool:
-    return bool(re.match(COMMENT, line) and not re.match(SPREADSHEET_ERROR, line))
+    return bool(STARTS_COMMENT.match(line) and not re.match(SPREADSHEET_ERROR, line))
 
 
+@lru_cache(1 << 13)  # finding a layout asks about each cell several times
 def is_number(cell: str) -> bool:
     return bool(NUMBER.fullmatch(cell) or GROUPED.fullmatch(cell))
 
@@ -53,7 +58,9 @@ def shape_of(line: str) -> tuple[str, int] | None:
     """The separator and the number of cells, if the line could be a row."""
     for separator in SEPARATORS:
         cells = cells_of(line, separator) if separator in line or separator == " " else []
-        run_together = any(len(words := re.split("[ \t]+", cell)) > 1 and all(map(is_number, words)) for cell in cells)
+        run_together = any(
+            all(map(is_number, re.split("[ \t]+", cell))) for cell in cells if " " in cell or "\t" in cell
+        )
         if sum(map(is_number, cells)) >= 3 and not run_together:
             return separator, len(cells)
     return None
@@ -61,12 +68,12 @@ def shape_of(line: str) -> tuple[str, int] | None:
 
 def value_of(cell: str) -> tuple[float, int]:
     """The number and how many decimals it is written with, whichever its marks; NaN for any other cell."""
-    if GROUPED.fullmatch(cell):
-        cell = re.sub(r"[^-+\d](?!\d+$)", "", cell)
-    elif not NUMBER.fullmatch(cell):
+    if not is_number(cell):
         return float("nan"), 0
+    if not NUMBER.fullmatch(cell):
+        cell = re.sub(r"[^-+\d](?!\d+$)", "", cell)
     cell = cell.replace(",", ".")
-    return float(cell), len(re.split("[eE]", cell.partition(".")[2])[0])
+    return float(cell), len(cell.lower().partition(".")[2].partition("e")[0])
 
 
 def with_cells_on_one_line(data: bytes) -> bytes:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -84,7 +85,9 @@ def find_layout(sample: Sample, extension: str, given: tuple[str, ...] | None = 
     head = {number: line for number, line in content.items() if number <= len(sample.head)}
     separator, width, widths = shape = usual_shape(head, content, sample.last)
     cells = {number: cells_of(line, separator) for number, line in content.items()}
-    starts = [n for n in cells if is_row(cells[n], shape) or is_damaged_row(content[n], cells[n], width)]
+    starts = list(
+        islice((n for n in cells if is_row(cells[n], shape) or is_damaged_row(content[n], cells[n], width)), 10)
+    )
     is_pandas = separator != " " and is_pandas_header([cells[number] for number in starts])
     first_row = starts[1] if is_pandas else starts[0]
     rows = [
@@ -235,7 +238,8 @@ def find_header(preamble: list[str], shape: Shape, is_numbered: bool, must_name_
             plain = [plain_name(name) for name in names]
             is_partly_known = any(re.fullmatch("|".join([*LETTERS, *DEGREES[:2]]), name) for name in plain)
             is_named = all(names[1:]) and not all(map(PLACEHOLDER.fullmatch, names))
-            if mark == separator and len(names) == width and not is_remark and is_named:
+            lacks_z = named_axes([*names, "z", "z1"]) is not None
+            if mark == separator and len(names) == width and (lacks_z or not is_remark) and is_named:
                 is_header = mark != " " or is_partly_known or "intensity" in map(meaning_of, names)
                 other = Header(number, names, None) if is_header else other
     if other and other.line and must_name_axes:

@@ -9,7 +9,7 @@ from pcfix.formats.text.cells import with_cells_on_one_line
 from pcfix.formats.text.lines import Text
 
 HEAD_BYTES, HEAD_ROWS = 1 << 21, 200
-PROBES, PROBE_ROWS, PROBE_BYTES = 16, 40, 1 << 13
+PROBES, PROBE_ROWS, PROBE_BYTES = 16, 20, 1 << 13
 LONGEST_LINE = 20_000
 
 

@@ -34,7 +34,7 @@ class Whole(NamedTuple):
 def load_shapes(settings: Settings) -> Split[Whole]:
     if not (groups := group_files(find_files(settings.data, EXTENSIONS), "partial", {"complete", "gt"})):
         raise UsageError("every file is named as partial; add the complete shapes")
-    shapes = load_split(groups, lambda group: _load(group, settings.range_scans or 0), settings.held_out)
+    shapes = load_split(groups, lambda group: _load(group, settings.range_scans or 0), settings)
     rng, to_up = np.random.default_rng(0), upright(axis_vector("z")[None], axis_vector(settings.up or "z"))[0].numpy()
 
     def furnished(mesh: tuple[np.ndarray, np.ndarray]) -> Whole:
@@ -47,12 +47,12 @@ def load_shapes(settings: Settings) -> Split[Whole]:
 
 def _load(group: Group, range_scans: int) -> list[Whole]:
     rng = np.random.default_rng(zlib.crc32(bytes(Path(group.truth.name))))
-    shape = read_shape(group.truth, FEWEST_POINTS)
+    shape = read_shape(group.truth, group.columns, FEWEST_POINTS)
     centre, _, diagonal = extent = Extent.of(shape.points)
     whole = _whole(*shape[:2], extent, group.truth.parent, range_scans, rng)
 
     def load_scan(path: Path) -> list[np.ndarray]:
-        scan = read_shape(path, FEWEST_SCAN_POINTS, as_points=True, frame=shape.frame).points
+        scan = read_shape(path, group.columns, FEWEST_SCAN_POINTS, as_points=True, frame=shape.frame).points
         return [_some((scan - centre) / diagonal, SCAN_POINTS, rng)]
 
     whole.scans.extend(scan for path in group.inputs for scan in or_skip(load_scan, path))

@@ -33,28 +33,28 @@ class Scan(NamedTuple):
 def load_sources(settings: Settings) -> Split[Mesh | Scan]:
     files = find_files(settings.data, EXTENSIONS)
     if settings.unsupervised:
-        return load_split(inputs_alone(files, *WORDS), _load_noisy, settings.held_out)
+        return load_split(inputs_alone(files, *WORDS), _load_noisy, settings)
     if not (groups := group_files(files, *WORDS)):
         raise UsageError("every file is named as noisy; add their clean partners, or use --unsupervised")
-    return load_split(groups, _load_truth, settings.held_out)
+    return load_split(groups, _load_truth, settings)
 
 
 def _load_noisy(group: Group) -> list[Mesh | Scan]:
-    points = read_shape(group.truth, FEWEST_POINTS, as_points=True).points
+    points = read_shape(group.truth, group.columns, FEWEST_POINTS, as_points=True).points
     return _parts(points, np.zeros_like(points), points)
 
 
 def _load_truth(group: Group) -> list[Mesh | Scan]:
-    truth = read_shape(group.truth, FEWEST_POINTS)
+    truth = read_shape(group.truth, group.columns, FEWEST_POINTS)
     if group.inputs:
-        return [part for path in group.inputs for part in or_skip(_load_pair, path, truth)]
+        return [part for path in group.inputs for part in or_skip(_load_pair, path, group.columns, truth)]
     if truth.triangles is not None:
         return [Mesh(in_unit_sphere(truth.points), truth.triangles)]
     return _parts(truth.points, fitted_normals(truth.points))
 
 
-def _load_pair(path: Path, truth: Shape) -> list[Mesh | Scan]:
-    noisy = read_shape(path, FEWEST_POINTS, as_points=True, frame=truth.frame).points
+def _load_pair(path: Path, columns: str | None, truth: Shape) -> list[Mesh | Scan]:
+    noisy = read_shape(path, columns, FEWEST_POINTS, as_points=True, frame=truth.frame).points
     if truth.triangles is None:
         points, normals = truth.points, fitted_normals(truth.points)
     else:

@@ -37,7 +37,7 @@ class SurfaceRecipe(Recipe):
     def __init__(self, settings: Settings, device: torch.device, rank: int = 0) -> None:
         super().__init__(settings, device, rank)
         groups = [Group(path, is_held_out(names)) for path, names in find_files(settings.data, EXTENSIONS).items()]
-        split = load_split(groups, _read_mesh, settings.held_out)
+        split = load_split(groups, _read_mesh, settings)
         self.meshes = split.training
         rng = np.random.default_rng(0)
         self.held_out = [random_example(rng, split.held_out) for _ in range(HELD_OUT_SCENES)]
@@ -69,7 +69,7 @@ class SurfaceRecipe(Recipe):
 
 
 def _read_mesh(group: Group) -> list[IndexedMesh]:
-    shape = read_shape(group.truth, fewest=1)
+    shape = read_shape(group.truth, group.columns, fewest=1)
     if shape.triangles is None:
         raise FileError(group.truth, "it has no faces, and this task learns from meshes")
     return [(shape.points, shape.triangles)]
