@@ -88,7 +88,7 @@ def small_world(originals, tmp_path, monkeypatch):
     monkeypatch.setattr("pcfix.training.denoise.patches.PAPER_COUNTS", (500,))
     monkeypatch.setattr("pcfix.training.complete.base.HELD_OUT_PAIRS", {"cpu": 1})
     monkeypatch.setattr("pcfix.training.surface.recipe.HELD_OUT_SCENES", 1)
-    monkeypatch.setattr(Spread, "workers", lambda self, recipe: nullcontext(LocalExecutor(recipe)))
+    monkeypatch.setattr(Spread, "executor", lambda self, spec: nullcontext(LocalExecutor(spec)))
     for name in "load_open3d", "show":
         monkeypatch.setattr(f"pcfix.evaluation.view.windows.{name}", lambda *arguments: None)
 

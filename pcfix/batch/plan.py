@@ -132,7 +132,9 @@ def _mirrored_tasks(request: Request, folder: Path | None, plan: Plan) -> Iterat
 
 def _clouds_in(folder: Path, output: Path | None, plan: Plan) -> list[Path]:
     try:
-        files = list(walk(folder, frozenset({output.resolve()} - {folder.resolve()} if output else ())))
+        files = list(
+            walk(folder, frozenset({output.resolve()} - {folder.resolve()} if output else ()), with_pipes=True)
+        )
     except FileError as error:
         plan.failures.append(error)
         return []

@@ -1,28 +1,29 @@
 """Files that lie beside scans and parse as tables, but hold no points. A folder run leaves them alone."""
 
 import io
-import os
 import re
 from pathlib import Path
 
 import numpy as np
 
+from pcfix.folders import is_special
 from pcfix.formats.coherence import are_unit_vectors
-from pcfix.formats.columns import named_axes
+from pcfix.formats.columns import named_axes, plain_name
 from pcfix.formats.streams import FormatError
 
 GENERIC_TABLES = (".txt", ".csv", ".tsv", ".asc")  # the others are made for points
 # Positions of cameras are numbers like those of points, so only the name tells.
 NAMES = re.compile(
-    r"(?i)(.*[\W_])?(poses?|traj|trajector(y|ies)|odometry|calib(ration)?|(in|ex)trinsics?|cameras)[\W_]?\d*|images"
+    r"(?i)(.*[\W_])?(poses|traj|trajectory|odometry|calib(ration)?|(in|ex)trinsics?|cameras)|pose|images"
 )
+ORIENTATIONS = ({"roll", "pitch"}, {"omega", "phi", "kappa"}, {"qx", "qy", "qz"})  # names of columns
 HEAD_BYTES, MATRIX_TOLERANCE = 1 << 16, 2e-3
 
 
 def sidecar_kind(path: Path) -> str | None:
     """What the file is, if it is no cloud. One that cannot be read is left for the reader to refuse."""
-    if os.path.exists(path) and not os.path.isfile(path):  # noqa: PTH110
-        return "not a regular file"  # reading a pipe would wait for ever
+    if is_special(path):
+        return "not a regular file"
     if path.suffix.lower() not in GENERIC_TABLES:
         return None
     from pcfix.formats.text.cells import cells_of, is_comment, shape_of, value_of
@@ -46,8 +47,10 @@ def sidecar_kind(path: Path) -> str | None:
     rows = np.array(
         [[value_of(cell)[0] for cell in cells_of(line, separator)] for line, shape in shapes if shape[1] == width]
     )
-    is_named = any(named_axes(cells_of(line.lstrip("#/% "), separator)) for line in lines[: lines.index(shapes[0][0])])
-    return _kind_of_numbers(rows[:, np.isfinite(rows).any(axis=0)], is_named, path.stem.lower())
+    headers = [cells_of(line.lstrip("#/% "), separator) for line in lines[: lines.index(shapes[0][0])]]
+    if width <= 12 and any(angles <= set(map(plain_name, names)) for names in headers for angles in ORIENTATIONS):
+        return "a list of poses"  # wider tables are points that carry their scanner's attitude
+    return _kind_of_numbers(rows[:, np.isfinite(rows).any(axis=0)], any(map(named_axes, headers)), path.stem.lower())
 
 
 def _kind_of_numbers(rows: np.ndarray, names_axes: bool, stem: str) -> str | None:
@@ -91,5 +94,5 @@ def _are_rotations(matrices: np.ndarray) -> bool:
 
 def _are_quaternions(columns: np.ndarray) -> bool:
     """Normals beside a curvature near 0, or beside a constant, have unit length too."""
-    parts = (columns[:, :3], columns[:, 1:])
+    parts = (columns[:, :3], columns[:, 1:]) if columns[:, :2].any() else ()  # else they turn about z alone
     return are_unit_vectors(columns, MATRIX_TOLERANCE) and not any(are_unit_vectors(part) for part in parts)

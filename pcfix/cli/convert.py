@@ -22,7 +22,7 @@ def convert(
 
     pcfix convert scan.e57 -o scan.laz
 
-    pcfix convert survey.csv -o survey.laz --columns id,y,x,z,code
+    pcfix convert scan.xyz -o scan.laz --columns y,x,z
 
     pcfix convert scans/ -o ply/ --format ply
     """

@@ -28,7 +28,7 @@ def write(file: Output, schema: Schema, chunks: Iterator[Cloud]) -> None:
     if file.extension in CUSTOMARY_COLUMNS or layout.has_tails:  # there is no place for another column
         file.lost, added = file.lost + added, []
     starts = np.array(schema.sections, int) - np.searchsorted(schema.dropped, schema.sections)
-    is_recounted = len(schema.dropped) or schema.count != schema.source_rows
+    is_recounted = len(schema.dropped) or schema.count != schema.source_rows or not schema.source.is_whole
     counts = iter(np.diff(starts, append=schema.count).tolist() if is_recounted else [])
     for number, chunk in enumerate(chunks):
         fields = {name: schema.conformed(chunk).fields[name] for name in added}
