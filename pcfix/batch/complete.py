@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Sequence
 
+from pcfix import __version__
+from pcfix.batch.holes import fill_block
 from pcfix.batch.job import Product
 from pcfix.cloud import Cloud
 from pcfix.completion import Completed, Completer
 from pcfix.errors import PcfixError
 from pcfix.kernels.devices import describe
 from pcfix.kernels.threads import thread_count
+from pcfix.streaming.job import BlockResult
 
 POINTS_IN_SCAN = 16_384  # a guess, for gathering enough files to fill the device
 
@@ -21,6 +24,16 @@ class CompleteJob:
     def __call__(self, clouds: Sequence[Cloud], advance: Callable[[float], None]) -> list[Product | PcfixError]:
         results = self.completer.complete_all(clouds, advance)
         return [self._product(result) if isinstance(result, Completed) else result for result in results]
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes with anything that changes a streamed file's results. Only holes are closed in one."""
+        return f"{__version__} {self.completer.options}"
+
+    def process_block(self, block: Cloud, advance: Callable[[float], None]) -> BlockResult:
+        result = fill_block(block, self.completer.options)
+        advance(1)
+        return result
 
     def _product(self, result: Completed) -> Product:
         facts = result.summary()

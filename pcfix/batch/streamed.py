@@ -38,7 +38,7 @@ def stream(
         fingerprint = executor.ask(_fingerprint)
         with _timed(seconds, "bin"):
             density = sample_density(chunks, budget.largest_sample, assembly.fields)
-            blocks = Blocks(chunks, density, budget, folder, fingerprint)
+            blocks = Blocks(chunks, density, budget, folder, fingerprint, options.least_halo)
         with _timed(seconds, assembly.stage):
             resumed = _finish(blocks.all, folder, budget, executor, advance)
         with _timed(seconds, "write"):

@@ -57,6 +57,8 @@ def complete(
     model: options.Model = None,
     device: options.Device = "auto",
     threads: options.Threads = None,
+    max_memory: options.MaxMemory = None,
+    scratch: options.Scratch = None,
     scheduler: options.Scheduler = None,
     gpus: options.Gpus = None,
 ) -> None:
@@ -64,7 +66,7 @@ def complete(
 
     pcfix complete chair.ply -o whole.ply
 
-    pcfix complete chair.ply -o solid.ply --mesh
+    pcfix complete chair.ply -o solid.stl
 
     pcfix complete survey.laz -o filled.laz --holes 2
 
@@ -72,6 +74,7 @@ def complete(
     """
     from pcfix.batch.plan import Request
     from pcfix.cli.files import Spread, process
+    from pcfix.streaming.budget import budget_for
 
     if in_place and (shape_only or mesh):
         option = "--mesh" if mesh else "--shape-only"
@@ -97,7 +100,16 @@ def complete(
         )
         return CompleteJob(completer, as_mesh)
 
-    process("complete", request, make_job, summary_lines, threads, quiet, Spread(scheduler, gpus, device))
+    streaming = None
+    if holes is not None and not as_mesh:
+        from pcfix.batch.holes import streaming_for
+        from pcfix.completion.options import Options
+
+        budget = budget_for(max_memory, is_local=scheduler is None)
+        streaming = streaming_for(Options(holes=holes, normals=normals.value), budget, scratch)
+    elif max_memory or scratch:
+        raise UsageError("--max-memory and --scratch need --holes and points as output: objects are completed whole")
+    process("complete", request, make_job, summary_lines, threads, quiet, Spread(scheduler, gpus, device), streaming)
 
 
 def _position(text: str) -> list[float]:
@@ -142,6 +154,8 @@ def summary_lines(facts: dict[str, Any]) -> list[str]:
         lines.append("gaps     none: the shape is already complete")
     if facts["left_open"]:
         lines.append("gaps     the scan has a boundary that was left open")
+    if "blocks" in facts:
+        lines.append(f"streamed in {facts['blocks']:,} block(s)")
     if "faces" in facts:
         lines.append(f"mesh     {facts['faces']:,} faces")
     if facts["expected_error"] is not None:

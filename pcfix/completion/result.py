@@ -62,6 +62,10 @@ class Completed(Extended):
 
     def to_cloud(self) -> Cloud:
         """With the input's fields and faces, `generated`, `expected_error` and `object`, to be written."""
+        return self.cloud_with(self.normals)
+
+    def cloud_with(self, normals: np.ndarray | None) -> Cloud:
+        """`to_cloud`, with other `normals` for all of `points`."""
         cloud, old = super().to_cloud(), len(self.points) - len(self.parents)
         if self.expected_error is not None:
             cloud = self._marked(cloud, "expected_error", self.expected_error[old:])
@@ -69,8 +73,8 @@ class Completed(Extended):
             cloud = self._marked(cloud, "object", self.objects[old:], self.objects[:old] if old else None)
         if not old:
             cloud = cloud.without_rows(np.arange(len(cloud)) < len(self.input))
-        if self.normals is not None and (len(self.parents) or self.input.normals is None):
-            cloud = cloud.with_normals(self.normals)
+        if normals is not None and (len(self.parents) or self.input.normals is None):
+            cloud = cloud.with_normals(normals)
         if self.new_faces is not None and len(self.new_faces) and cloud.polygons:
             faces, new = cloud.polygons, Lists.of(self.new_faces)
             faces = Lists(np.r_[faces.counts, new.counts], np.r_[faces.values, new.values])

@@ -41,6 +41,7 @@ class CompletionSettings:
     island_facing: float = -0.9  # cosine; a loop from which the surface runs inward this directly has it inside
     level_sheet: float = 0.7  # cosine between a sheet's normal and those of its own points
     border_on_sheet: float = 0.3  # of a hole's border; the rest may be the foot of what casts the shadow
+    halo: float = 1.5  # of the largest hole's size; a tile sees this far, to hold a hole and its surroundings
     open_edge: float = 3.2  # spacings; a longer edge between neighbours spans a hole
     seam: float = 0.6  # spacings left free between a patch and the scan, so that the density runs on evenly
     widest_curved_hole: float = 0.5  # radii; beyond this the surroundings say little about the middle
@@ -59,6 +60,7 @@ class CompletionSettings:
     widest_base: float = 0.36  # of the scan's area; a larger uneven opening is the outline of a single view
 
     # The ground plane and what stands on it
+    fewest_with_ground: int = 1500  # points; in fewer, a table seen from below looks just like a thing on a floor
     plane_slab: float = 0.025  # radii from a trial plane within which a point votes for it
     plane_share: float = 0.08  # of a scan's area that a ground plane must hold
     most_beneath: float = 0.04  # of a scan's area that may lie under its ground plane
@@ -121,13 +123,15 @@ class CompletionSettings:
     guess_opacity: float = 1.5  # of the model's surface, which is often drawn in several places
     haze_opacity: float = 6  # of the model's points when smeared out...
     haze_blur: float = 2  # ...over so many voxels, so that light does not leak between them
-    inside_openness: float = 0.15  # of all directions; a voxel that sees out in fewer is inside
+    inside_openness: float = 0.22  # of all directions; a voxel that sees out in fewer is inside
     hollow_openness: float = 0.25  # of all directions; measured walls that leave fewer open may surround a hollow
     shell_density: float = 0.1  # surface for each voxel, above which a voxel is part of the object
     pull_depth: float = 6  # voxels; deeper points are inside the object, and do not draw its surface
-    pull_level: float = 0.1  # voxels that the surface stays outside the points, so that thin parts survive
+    pull_level: float = 0.2  # voxels that the surface stays outside the points, so that thin parts survive
     pull_damping: float = 0.05  # surface for each voxel at which points draw the surface half way to them
-    trusted_error: float = 2  # voxels of expected error at which a point shapes fine detail half as much
+    trusted_error: float = 0.8  # voxels of expected error at which a point shapes fine detail half as much
+    guess_blur: float = 3.5  # voxels over which a guessed surface is smoothed...
+    smoothed_error: float = 0.6  # ...half as much at this expected error, in voxels
     detail_reach: float = 1.8  # spacings over which tangent planes are blended...
     least_detail_reach: float = 1.8  # ...and voxels, so that the corners of every crossed voxel are reached
     detail_weight: float = 0.15  # of a whole surface's weight, from which tangent planes alone decide

@@ -105,12 +105,18 @@ class Blocks:
     """All blocks of a file."""
 
     def __init__(
-        self, chunks: Iterable[Cloud], density: DensitySample, budget: Budget, folder: Path, fingerprint: str
+        self,
+        chunks: Iterable[Cloud],
+        density: DensitySample,
+        budget: Budget,
+        folder: Path,
+        fingerprint: str,
+        least_halo: float,
     ) -> None:
         """Reads the chunks, and writes each point to the blocks that see it."""
         frame, crs = density.sample.metric_frame(), density.sample.crs
         sample, member = frame.to_metric(density.sample.points), np.dtype([*MEMBER, *density.field_types.items()])
-        partition = Partition(sample, density.weights, budget.block_points, budget.most_points)
+        partition = Partition(sample, density.weights, budget.block_points, budget.most_points, least_halo)
         paths = [folder / f"{block}.points" for block in range(partition.count)]
         hashes = [hashlib.sha256(f"{FORMAT_VERSION} {fingerprint} {crs} {member}".encode()) for _ in paths]
         sizes, cores, self.first_rows = np.zeros(len(paths), int), [np.zeros(len(paths), np.uint32)], [0]

@@ -71,6 +71,7 @@ class Streaming:
     budget: Budget
     scratch: Path | None = None
     assembly: Callable[[int], Assembly] | None = None  # made for each file, from about how many points it has
+    least_halo: float = 0  # how far a block must see beyond its core, in the metric frame, however dense the points
 
 
 def budget_for(max_memory: str | None, is_local: bool) -> Budget:

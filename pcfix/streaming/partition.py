@@ -31,18 +31,22 @@ class Cut:
 
 
 class Partition:
-    def __init__(self, sample: np.ndarray, weights: np.ndarray, core_points: int, most_points: int) -> None:
+    def __init__(
+        self, sample: np.ndarray, weights: np.ndarray, core_points: int, most_points: int, least_halo: float = 0
+    ) -> None:
         """`sample` (S, 3) holds distinct positions, each of which stands for `weights` (S,) points of the cloud."""
         self.tree, self.reach = KDTree(sample), np.empty(len(sample))
         wanted = HALO_POINTS / weights.min()
         near = min(max(round(wanted), FEWEST_NEIGHBOURS), len(sample))
         for rows in np.array_split(self.tree.order, len(sample) // QUERIES + 1):
             self.reach[rows] = np.sqrt(self.tree.query(sample[rows], near)[0][:, -1] * wanted / near)
+        self.reach = np.maximum(self.reach, least_halo)
         self.count = math.ceil(weights.sum() / core_points)
+        most_blocks = 64 * self.count if least_halo else math.inf  # no cut shrinks a halo of a fixed width
         while True:  # halos are thin on a surface, but in a volume they can outweigh the core
             self.root = _cut(sample, weights, range(self.count))
             largest = max(weights[rows].sum() for _, (rows, _) in _sort(self.root, sample, self.reach))
-            if largest <= most_points or self.count * near > len(sample):
+            if largest <= most_points or self.count * near > len(sample) or self.count > most_blocks:
                 break
             self.count += self.count // 3 + 1
 

@@ -1,6 +1,5 @@
 """Holes up to a given size in a scan of any kind and extent."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -21,29 +20,21 @@ class Patches(NamedTuple):
     centres: np.ndarray  # (holes,) for each hole, one parent of its points, so that it is counted in one tile only
 
 
-def halo_for(size: float) -> float:
-    """How far around a point a tile must reach to hold all of a hole beside it, and that hole's surroundings."""
-    return 1.5 * size
-
-
-def fill_holes(points: np.ndarray, size: float, advance: Callable[[float], None] = lambda share: None) -> Patches:
+def fill_holes(points: np.ndarray, size: float) -> Patches:
     """Points in the holes up to `size` across among distinct `points` (N, 3), in their frame."""
     if len(points) <= TILE_POINTS:
-        found = _fill_tile(points, size)
-        advance(1)
-        return found
+        return _fill_tile(points, size)
     tree, parts, centres = KDTree(points), [], []
     tiles = np.split(tree.order, tree.part_starts(((len(points) - 1) // TILE_POINTS).bit_length())[1:-1])
     boxes = np.array([[points[core].min(0), points[core].max(0)] for core in tiles])
     for number, core in enumerate(tiles):
-        low, high = boxes[number] + np.array([[-1], [1]]) * halo_for(size)
+        low, high = boxes[number] + np.array([[-1], [1]]) * (SETTINGS.halo * size)
         touching = np.flatnonzero(((boxes[:, 1] >= low) & (boxes[:, 0] <= high)).all(1))
         halo = np.concatenate([core[:0], *(tiles[other] for other in touching if other != number)])
         rows = np.r_[core, halo[((points[halo] >= low) & (points[halo] <= high)).all(1)]]
         new, counted = _fill_tile(points[rows], size)
         parts.append(new._replace(parents=rows[new.parents]).only(new.parents < len(core)))
         centres.append(rows[counted[counted < len(core)]])
-        advance(1 / len(tiles))
     return Patches(NewPoints.joined(parts), np.concatenate(centres))
 
 

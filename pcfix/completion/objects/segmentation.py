@@ -44,7 +44,8 @@ def segment(
     scan: NormalisedScan, up: np.ndarray | None, viewpoint: np.ndarray | None, keep_floor: bool
 ) -> Segmentation:
     """The objects in `scan`. See `candidate_planes` for `up` and `viewpoint`; with `keep_floor` no plane is ground."""
-    for plane in [] if keep_floor else candidate_planes(scan, up, viewpoint):
+    is_unclear = up is None and viewpoint is None and len(scan.points) < SETTINGS.fewest_with_ground
+    for plane in [] if keep_floor or is_unclear else candidate_planes(scan, up, viewpoint):
         if found := _standing_on(scan, plane, viewpoint is not None):
             return found
     return Segmentation(_far_apart(scan) or [np.arange(len(scan.source))])

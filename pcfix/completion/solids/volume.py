@@ -47,11 +47,31 @@ def signed_distance(grid: Grid, inside: np.ndarray, samples: Samples) -> np.ndar
     depth = depth.astype(np.float32) - 2  # the mask reaches that far beyond the samples
     weights = areas * (read(depth, voxels) < SETTINGS.pull_depth)
     field = scipy.ndimage.gaussian_filter(depth, 0.7)
-    for blur, trust in (2, 1), (1, 1 / (1 + (error / SETTINGS.trusted_error) ** 2)):
-        offsets = grid.spread(voxels, weights * trust * (read(field, voxels) - SETTINGS.pull_level), blur)
-        field -= offsets / (grid.spread(voxels, weights * trust, blur) + np.float32(SETTINGS.pull_damping / blur))
-        field = scipy.ndimage.gaussian_filter(field, blur / 3)
-    return field
+    field = _pulled(grid, field, voxels, weights, 2)
+    if error.any():
+        field = _pulled(grid, _smoothed(grid, field, samples), voxels, weights * _trust(error / 2), 2)
+    return _pulled(grid, field, voxels, weights * _trust(error), 1)
+
+
+def _trust(error: np.ndarray) -> np.ndarray:
+    return 1 / (1 + (error / SETTINGS.trusted_error) ** 4)
+
+
+def _pulled(grid: Grid, field: np.ndarray, voxels: np.ndarray, weights: np.ndarray, blur: float) -> np.ndarray:
+    """The field less its local mean at the places `voxels`, so that its zeros move to them."""
+    offsets = grid.spread(voxels, weights * (read(field, voxels) - SETTINGS.pull_level), blur)
+    field = field - offsets / (grid.spread(voxels, weights, blur) + np.float32(SETTINGS.pull_damping / blur))
+    return scipy.ndimage.gaussian_filter(field, blur / 3)
+
+
+def _smoothed(grid: Grid, field: np.ndarray, samples: Samples) -> np.ndarray:
+    """Takes the lumps out where the model is unsure."""
+    voxels, areas, error = samples
+    blur = SETTINGS.guess_blur
+    doubt = (grid.spread(voxels, areas * error, blur) + 1e-3) / (grid.spread(voxels, areas, blur) + 1e-4)
+    once = scipy.ndimage.gaussian_filter(field, blur, truncate=3)
+    smooth = 2 * once - scipy.ndimage.gaussian_filter(once, blur, truncate=3)  # one blur alone would shrink it
+    return field + np.clip(doubt / SETTINGS.smoothed_error - 0.5, 0, 1) * (smooth - field)
 
 
 def filled(inside: np.ndarray) -> np.ndarray:

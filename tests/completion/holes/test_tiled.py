@@ -75,3 +75,25 @@ def test_a_scan_without_holes_gains_nothing(points):
     result = pcfix.complete(points, holes=3, normals="add")
     assert not len(result.parents)
     assert np.linalg.norm(result.to_cloud().normals, axis=1) == pytest.approx(1, abs=1e-5)
+
+
+@pytest.mark.parametrize("normals", ["given", "add"])
+def test_a_streamed_file_gets_what_it_gets_whole(command, monkeypatch, normals):
+    monkeypatch.setattr("pcfix.streaming.budget.PER_POINT", 8000)
+    monkeypatch.setattr("pcfix.streaming.budget.Budget.chunk_bytes", 200_000)
+    monkeypatch.setattr("pcfix.streaming.partition.HALO_POINTS", 20)
+    points = terrain()
+    scan = pcfix.Cloud(points[np.hypot(*((points.T[:2] + 2.5) % 5 - 2.5)) > 0.5])
+    scan = scan.with_fields(east=(scan.points[:, 0] > 2).astype(np.uint8))
+    pcfix.write("in.ply", scan.with_normals(np.tile([0, 0, -1], (len(scan), 1))) if normals == "given" else scan)
+    line = "complete in.ply --holes 1.2" + " --normals add" * (normals == "add")
+    assert command(f"{line} -o whole.ply").code == 0
+    ran = command(f"{line} -o streamed.ply --max-memory 700MB")
+    assert "streamed in" in ran.err
+    whole, streamed = pcfix.read("whole.ply"), pcfix.read("streamed.ply")
+    assert list(streamed.fields) == list(whole.fields)
+    assert np.array_equal(streamed.points[: len(scan)], scan.points)
+    assert np.array_equal(streamed.fields["generated"], np.arange(len(streamed)) >= len(scan))
+    assert len(streamed) - len(scan) == pytest.approx(len(whole) - len(scan), rel=0.05)
+    assert np.array_equal(streamed.fields["east"], streamed.points[:, 0] > 2)
+    assert np.median(streamed.normals[len(scan) :, 2]) == pytest.approx(1 if normals == "add" else -1, abs=0.05)
