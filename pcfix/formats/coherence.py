@@ -236,21 +236,37 @@ def row_widths(values: np.ndarray, total: int) -> list[int]:
         for width in ROW_WIDTHS
         if steps[width] <= least + max(noise, (np.median(list(steps.values())) - least) / 2)
     ]
-    if (
-        total % 6 == 0
-        and are_unit_vectors((rows := _rows(values, 6))[:, 3:])
-        and not are_unit_vectors(rows[:, :3], 1e-4)
-    ):
-        return [6] if 6 in fitting or 3 in fitting else fitting[:1]
-    halves = np.abs(np.diff(_rows(ranks, 3), axis=0)).mean(axis=0)  # lasers that fire in turns differ only in z
-    if 3 in fitting and halves.min() > steps[6] + max(noise, steps[6]) and total % 6 == 0:
-        return [3, 6]
-    fitting = [width for width in fitting if total % width == 0] or [min(steps, key=steps.__getitem__)]
-    fitting = [width for width in fitting if width % 2 or width // 2 not in fitting]
+    for width in 6, 8:  # lasers that fire in turns make two points look like one row
+        if width in fitting or width // 2 in fitting:
+            first, second = (np.nan_to_num(_rows(values, width)[:, start : start + 3]) for start in (0, width // 2))
+            is_one_point = _is_attribute_of(second, first) and (width == 6 or second.any())
+            is_one_point |= width == 6 and width in fitting and not _is_same_cloud(second, first)
+            fitting = [other for other in fitting if other not in (width, width // 2)]
+            fitting.append(width if is_one_point else width // 2)
+    fitting = sorted({width for width in fitting if total % width == 0}) or fitting[:1]
     if len(fitting) > 1:  # as for a shuffled shape at the origin; wrong widths scatter it
         gaps = {width: _typical_gap(_rows(values, width)[: len(values) // max(fitting), :3]) for width in fitting}
         fitting = [width for width in fitting if gaps[width] <= 1.15 * min(gaps.values())]
     return fitting
+
+
+def _is_attribute_of(second: np.ndarray, first: np.ndarray) -> bool:
+    """Whether three columns are normals or colours in a way that the coordinates are not."""
+
+    def kinds(table: np.ndarray) -> np.ndarray:
+        return np.array([are_unit_vectors(table, 1e-3), (table % 1 == 0).all(), ((table >= 0) & (table <= 1)).all()])
+
+    return bool((kinds(second) & ~kinds(first)).any())
+
+
+def _is_same_cloud(second: np.ndarray, first: np.ndarray) -> bool:
+    """Whether two sets of points are spread alike, or lie pair by pair in one direction from the sensor."""
+    quartiles = np.quantile([first, second], [0.25, 0.5, 0.75], axis=1)
+    size = float(np.linalg.norm(quartiles[2, 0] - quartiles[0, 0]))
+    if np.abs(quartiles[:, 0] - quartiles[:, 1]).max() <= size * (0.02 + 3 / np.sqrt(len(first))):
+        return True
+    turns = np.arctan2(first[:, 1], first[:, 0]) - np.arctan2(second[:, 1], second[:, 0])
+    return bool(np.median(np.cos(turns)) > 0.98)
 
 
 def _rows(values: np.ndarray, width: int) -> np.ndarray:

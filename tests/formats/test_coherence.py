@@ -19,6 +19,7 @@ CLOUDS = {
     "sorted": TERRAIN[np.argsort(PLAN[:, 0])],
     "blob": RANDOM.normal([5, 2.5, 1.2], 0.5, (N, 3)),
     "ellipsoid": NORMALS * [0.9, 0.7, 0.8],
+    "two beams": np.c_[np.cos(ROW / 99), np.sin(ROW / 99), -0.6 + ROW % 2 / 2] * (3 + ROW[:, None] % 2 * 2.5),
     "sweep": (9 + np.sin(3 * TURN))[:, None] * np.c_[np.cos(TURN), np.sin(TURN), np.tan(BEAM)],
 }
 BYTES, SHARE = RANDOM.integers(0, 256, (N, 3)), RANDOM.random((N, 3))
@@ -48,7 +49,8 @@ def table(columns, separator=" "):
 
 
 @pytest.mark.parametrize(
-    ("cloud", "before"), [(c, b) for c in CLOUDS for b in BEFORE if c != "sorted" or b in ("nothing", "numbers")]
+    ("cloud", "before"),
+    [(c, b) for c in CLOUDS if c != "two beams" for b in BEFORE if c != "sorted" or b in ("nothing", "numbers")],
 )
 def test_the_coordinates_are_found_among_other_columns(tmp_path, cloud, before):
     for after in list(AFTER.values())[:: 1 if before in ("nothing", "numbers") else 2]:
