@@ -3,7 +3,8 @@
 import numpy as np
 
 import pcfix
-from pcfix.geometry.distinct import distinct, measured
+from pcfix.geometry.distinct import distinct
+from pcfix.geometry.measured import measured
 from pcfix.inference.progress import Progress
 from pcfix.inference.tiled import Query
 

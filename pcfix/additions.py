@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcfix.cloud import Cloud
-from pcfix.geometry.distinct import distinct, measured
+from pcfix.geometry.distinct import distinct
+from pcfix.geometry.measured import measured
 
 
 def usable_points(cloud: Cloud) -> tuple[np.ndarray, np.ndarray, int]:

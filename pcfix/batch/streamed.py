@@ -14,7 +14,7 @@ from pcfix.errors import PcfixError
 from pcfix.formats import read_chunks, write
 from pcfix.formats.sizes import Size
 from pcfix.streaming.blocks import Block, Blocks, work_on_block
-from pcfix.streaming.budget import Budget, Streaming, spelled
+from pcfix.streaming.budget import Budget, Streaming, format_size
 from pcfix.streaming.density import sample_density
 from pcfix.streaming.job import Assembly, TiledJob
 from pcfix.streaming.scratch import check_space, claimed, keep_only, naming, scratch_folder
@@ -52,7 +52,7 @@ def stream(
 def _finish(blocks: list[Block], folder: Path, budget: Budget, executor: Executor, advance: Advance) -> int:
     """Returns how many blocks an earlier run had finished."""
     if (largest := max((block.points for block in blocks), default=0)) > CHANCE * budget.most_points:
-        enough = spelled(budget.bound + budget.needed(largest - budget.most_points, 0))
+        enough = format_size(budget.bound + budget.needed(largest - budget.most_points, 0))
         raise PcfixError(f"{largest:,} points crowd too closely to be split; try --max-memory '{enough}'")
     with naming(folder):
         finished = [block for block in blocks if block.tables()]

@@ -51,6 +51,9 @@ def table(path: str, facts: dict[str, Any]) -> str:
         "format": facts["format"],
         "points": f"{facts['points']:,}" + (f", organised as {grid['width']} x {grid['height']}" if grid else ""),
         "NaN": f"{facts['nan_points']:,}",
+        "unmeasured": f"{facts['unmeasured_points']:,} with NaN, repeated zeros or a no-data height"
+        if facts["unmeasured_points"] > facts["nan_points"]
+        else None,
         "duplicates": f"{facts['duplicate_points']:,}",
         "faces": f"{facts['faces']:,}" if facts["faces"] else None,
         **{end: facts[end] and " ".join(f"{value:.12g}" for value in facts[end]) for end in ("min", "max")},

@@ -187,7 +187,7 @@ class Cloud:
         return replace(self, points=self.points[~mask], fields=fields, faces=faces, lineage=self._lineage()[~mask])
 
     def with_added(self, points: np.ndarray, parents: np.ndarray) -> "Cloud":
-        """Appends `points`, which take their fields from the rows `parents`. The result is not organised."""
+        """Appends (n, 3) `points`, which take their fields from the (n,) rows `parents`. The result has no grid."""
         points, parents = as_points(points), np.asarray(parents, dtype=np.int64)
         if parents.shape != (len(points),) or ((parents < 0) | (parents >= len(self))).any():
             raise UsageError("each added point needs one existing row as its parent")

@@ -16,7 +16,7 @@ from pcfix.completion.options import Options
 from pcfix.completion.solids.normals import facing_outward, plane_normals
 from pcfix.completion.solids.solid import Solid
 from pcfix.errors import PcfixError
-from pcfix.geometry.distinct import measured
+from pcfix.geometry.measured import measured
 
 
 @dataclass(frozen=True, eq=False)

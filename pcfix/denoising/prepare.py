@@ -12,7 +12,8 @@ from pcfix.denoising.settings import TUNING, Options
 from pcfix.denoising.stacks import Stacks, merge_stacks
 from pcfix.errors import PcfixError
 from pcfix.geometry.cells import Cells
-from pcfix.geometry.distinct import distinct, measured
+from pcfix.geometry.distinct import distinct
+from pcfix.geometry.measured import measured
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,8 +10,8 @@ from pcfix.cloud.crs import MetricFrame
 from pcfix.errors import UsageError
 from pcfix.evaluation.surfaces import AnySurface, CloudSurface, MeshSurface
 from pcfix.geometry.boxtree import BoxTree, point_tree
-from pcfix.geometry.distinct import LARGEST, measured
 from pcfix.geometry.extent import Extent
+from pcfix.geometry.measured import LARGEST, measured
 from pcfix.geometry.sampling import poisson_disk
 
 SEED = 0

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from pcfix.cloud import Cloud
+from pcfix.geometry.measured import measured
 from pcfix.geometry.spacing import median_spacing
 
 
@@ -19,6 +20,7 @@ def summary(cloud: Cloud) -> dict[str, Any]:
         "format": cloud.source.description if cloud.source else None,
         "points": len(cloud),
         "nan_points": len(cloud) - len(finite),
+        "unmeasured_points": len(cloud) - int(np.count_nonzero(measured(cloud.points))),
         "duplicate_points": len(finite) - len(spots),
         "faces": len(cloud.polygons or ()),
         "grid": {"width": cloud.grid[1], "height": cloud.grid[0]} if cloud.grid else None,

@@ -61,7 +61,8 @@ class Budget:
         needed = self.needed(int(points * share), int(file_bytes * share))
         if self.ceiling is None or needed <= self.ceiling:
             return None
-        return f"about {points:,} points need {spelled(needed)} of memory, and the limit is {spelled(self.ceiling)}"
+        limit = format_size(self.ceiling)
+        return f"about {points:,} points need {format_size(needed)} of memory, and the limit is {limit}"
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ def parse_size(text: str) -> int:
         raise UsageError(f"--max-memory {text}: give a size with its unit, such as 800MB or 4GB")
     bound = int(float(size[1]) * (1024 if size[3] else 1000) ** ("MGT".index(size[2].upper()) + 2))
     if bound < LEAST:
-        raise UsageError(f"--max-memory {text}: the libraries and models alone need {spelled(LEAST)}")
+        raise UsageError(f"--max-memory {text}: the libraries and models alone need {format_size(LEAST)}")
     return bound
 
 
@@ -104,5 +105,5 @@ def installed_memory() -> int:
     return min(total, int(told)) if told.isdigit() else total
 
 
-def spelled(size: float) -> str:
+def format_size(size: float) -> str:
     return f"{size / GB:.1f} GB" if size >= GB else f"{size / MB:.0f} MB"

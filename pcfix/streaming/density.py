@@ -7,7 +7,8 @@ import numpy as np
 
 from pcfix.cloud import Cloud
 from pcfix.cloud.fields import is_scalar
-from pcfix.geometry.distinct import distinct, is_position, no_data_heights
+from pcfix.geometry.distinct import distinct
+from pcfix.geometry.measured import is_position, no_data_heights
 
 FIRST_RATE = 1 / 64  # of sampling; it is halved whenever the sample grows too large
 # Rows are drawn at random, because scanners' come in patterns, and by a seed that no simulated scan was made with.

@@ -13,7 +13,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from pcfix.errors import FileError
-from pcfix.streaming.budget import spelled
+from pcfix.streaming.budget import format_size
 
 log = logging.getLogger(__name__)
 FINISHED = ".done"
@@ -80,7 +80,9 @@ def check_space(folder: Path, scratch_bytes: int, target: Path, target_bytes: in
         for place in folder.parent, beside:
             if (need := needs[place.stat().st_dev]) > (free := shutil.disk_usage(place).free):
                 advice = "make room, or choose another place with " + ("--scratch" if place == folder.parent else "-o")
-                raise FileError(place, f"about {spelled(need)} are needed but {spelled(free)} are free; {advice}")
+                raise FileError(
+                    place, f"about {format_size(need)} are needed but {format_size(free)} are free; {advice}"
+                )
 
 
 @contextmanager

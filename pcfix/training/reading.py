@@ -9,7 +9,8 @@ from pcfix import formats
 from pcfix.cloud import Cloud
 from pcfix.cloud.crs import MetricFrame
 from pcfix.errors import FileError, MissingExtraError
-from pcfix.geometry.distinct import distinct, measured
+from pcfix.geometry.distinct import distinct
+from pcfix.geometry.measured import measured
 from pcfix.geometry.sampling import triangle_normals
 
 EXTENSIONS = formats.READABLE | {".h5"}

@@ -18,6 +18,7 @@ def test_json(tmp_path):
         "format": "PLY, binary little endian",
         "points": 6,
         "nan_points": 1,
+        "unmeasured_points": 3,
         "duplicate_points": 1,
         "faces": 1,
         "grid": None,

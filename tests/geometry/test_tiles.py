@@ -3,7 +3,8 @@ import pytest
 from scipy.spatial import cKDTree
 
 from pcfix.geometry.cells import Cells
-from pcfix.geometry.distinct import distinct, measured
+from pcfix.geometry.distinct import distinct
+from pcfix.geometry.measured import measured
 from pcfix.geometry.tiles import cut_tiles
 
 

@@ -16,7 +16,7 @@ from shapes import rms, sphere
 
 import pcfix
 from pcfix.denoising import Denoised, Status
-from pcfix.geometry.distinct import measured
+from pcfix.geometry.measured import measured
 from pcfix.streaming.scratch import claimed, scratch_folder
 
 SHAPE = sphere(12_000)

@@ -41,23 +41,31 @@ class JobSpec:
 
 
 class Executor(ABC):
+    """Builds a job once wherever it runs, and gives it files or blocks to do."""
+
     device: str  # for people
 
     @abstractmethod
     def ask(self, question: Callable[[Any], Result]) -> Result:
-        """Calls a function of the job."""
+        """Calls `question` with the job, wherever that is, and gives its answer."""
 
     @abstractmethod
     def map(
         self, work: Work[Item, Result], shares: Mapping[Item, float], advance: Advance
     ) -> Iterator[tuple[Item, Result | Exception]]:
-        """Each item's result as it comes. `advance` is told the items' shares as they are done."""
+        """Yields each item with its result, or with what it raised, in the order in which they finish.
+
+        Args:
+            work: called with the job, an item, and a function to tell its progress to.
+            shares: the items, each with its share of the whole work.
+            advance: told each further share that is done.
+        """
 
     @abstractmethod
     def run(self, tasks: Sequence[Task], advance: Advance) -> Iterator[Outcome]:
-        """Does files whole."""
+        """Reads, computes and writes each task's file whole, and yields what became of it."""
 
 
 def scaled(advance: Advance, share: float) -> Advance:
-    """For a part that is this share of the work."""
+    """The progress callback for a part of the work, which is `share` of the whole."""
     return lambda part: advance(part * share)

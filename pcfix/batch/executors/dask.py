@@ -43,6 +43,8 @@ def dask_executor(address: str, spec: JobSpec) -> Iterator["DaskExecutor"]:
 
 
 class DaskExecutor(RemoteExecutor):
+    """Submits calls to a scheduler, and turns its failures into one line each."""
+
     def __init__(self, client: Any, address: str, spec: JobSpec) -> None:
         self.client, self.address = client, address
         self.workers, self.counted, self.last_staffed = -1, -float("inf"), time.monotonic()

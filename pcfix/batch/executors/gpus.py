@@ -48,6 +48,8 @@ def gpu_executor(gpus: list[str], spec: JobSpec) -> Iterator["GpuExecutor"]:
 
 
 class GpuExecutor(RemoteExecutor):
+    """Submits calls to a pool of processes, each of which sees one GPU."""
+
     def __init__(self, pool: ProcessPoolExecutor, size: int, pack: Callable[[Any], bytes], spec: JobSpec) -> None:
         self.pool, self.size, self.pack = pool, size, pack
         super().__init__(spec)

@@ -10,6 +10,8 @@ from pcfix.batch.run import run
 
 
 class LocalExecutor(Executor):
+    """Does one thing at a time, with all of this process's threads."""
+
     def __init__(self, spec: JobSpec) -> None:
         self.job = spec.build()
         self.device = self.job.device

@@ -26,7 +26,7 @@ _lane = ThreadPoolExecutor(1)  # a job takes all the worker's cores or its GPU, 
 
 
 class RemoteExecutor(Executor):
-    """Only a few calls are out at a time, so that results never pile up."""
+    """What the Dask and GPU executors share. Only a few calls are out at a time, so that results never pile up."""
 
     def __init__(self, spec: JobSpec) -> None:
         self.spec = spec
@@ -34,15 +34,16 @@ class RemoteExecutor(Executor):
         self.device = f"{self.count()} worker(s), such as {device}"
 
     @abstractmethod
-    def count(self) -> int: ...
+    def count(self) -> int:
+        """How many workers there are now."""
 
     @abstractmethod
     def submit(self, call: Callable[..., Any]) -> Any:
-        """Gives a future. The call may be told the worker's `cores`."""
+        """Starts `call` on a worker, and gives a future. The call may be passed the worker's `cores`."""
 
     @abstractmethod
     def result(self, future: Any) -> Any:
-        """Of a future that is done: what the call gave or raised. Raises ClusterError if the workers are gone."""
+        """What the call of a finished future gave or raised. Raises ClusterError if the workers are gone."""
 
     def check(self) -> None:
         """Called while waiting. Raises ClusterError if that is in vain."""
@@ -110,7 +111,7 @@ class RemoteTask:
         return stamp(self.task.target) != self.target_stamp
 
     def objection(self) -> FileError | None:
-        """On the worker. It also keeps a file from being done twice in place, after a worker's death."""
+        """Why a worker must not do the task, if it sees another file. No file is then done twice in place."""
         if (seen := stamp(self.task.source)) == self.source_stamp:
             return None
         cause = "has changed since the run began" if seen else "is missing on a worker; it must be on shared storage"

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pcfix.geometry.distinct import measured
+from pcfix.geometry.measured import measured
 
 GROUND = np.random.default_rng(0).uniform(0, [100, 100, 20], (500, 3))
 
