@@ -38,7 +38,7 @@ def refine(points: np.ndarray, poses: np.ndarray, surface: AnySurface, gate: flo
         at, gate_now = moved(points, poses[active]), gates[active]
         distances, directions = offsets(at, surface)
         weights = np.square(1 - np.square(np.minimum(distances / gate_now[:, None], 1)))
-        motions, lengths = _gauss_newton(at, distances, directions, weights)
+        motions, lengths = _gauss_newton(at, distances, directions, weights, gate_now)
         poses[active] = motions @ poses[active]
         inliers = np.count_nonzero(weights, axis=1)
         typical = np.sort(distances, axis=1)[np.arange(len(active)), np.minimum(inliers // 2, len(points) - 1)]
@@ -51,18 +51,20 @@ def refine(points: np.ndarray, poses: np.ndarray, surface: AnySurface, gate: flo
 
 
 def _gauss_newton(
-    points: np.ndarray, distances: np.ndarray, directions: np.ndarray, weights: np.ndarray
+    points: np.ndarray, distances: np.ndarray, directions: np.ndarray, weights: np.ndarray, gates: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each (N, 3) of `points`, the motion that most lowers its weighted squared distances, and its length."""
+    """For each (N, 3) of `points`, the motion within its gate that most lowers its weighted squares, and its length."""
     weights = weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-30)
     centres = weights[:, None] @ points
     arms = points - centres
-    radii = np.sqrt((weights * np.einsum("hnk,hnk->hn", arms, arms)).sum(axis=1))[:, None] + 1e-100
+    radii = np.sqrt((weights * np.einsum("hnk,hnk->hn", arms, arms)).sum(axis=1))[:, None] + 1e-3 * gates[:, None]
     jacobian = np.concatenate([np.cross(arms, directions) / radii[:, None], directions], axis=2)
     weighted = (jacobian * weights[..., None]).swapaxes(1, 2)
     steps = -np.linalg.solve(weighted @ jacobian + DAMPING * np.eye(6), weighted @ distances[..., None])[..., 0]
+    lengths = np.linalg.norm(steps, axis=1)
+    steps /= np.maximum(lengths / gates, 1)[:, None]
     motions = np.tile(np.eye(4), (len(points), 1, 1))
     half_turn = np.cross(np.eye(3), (steps[:, :3] / radii / 2)[:, None])
     motions[:, :3, :3] = np.linalg.solve(np.eye(3) - half_turn, np.eye(3) + half_turn)  # Cayley's map to a rotation
     motions[:, :3, 3] = (centres - moved(centres, motions))[:, 0] + steps[:, 3:]
-    return motions, np.linalg.norm(steps, axis=1)
+    return motions, lengths

@@ -39,7 +39,7 @@ class Alignment:
 def align(points: np.ndarray, surface: AnySurface, search: bool) -> Alignment:
     """Registers finite `points` (N, 3) to `surface`: from any pose with `search`, else from where they are."""
     probes, model = shuffled(points, SCAN_POINTS), surface.samples(MODEL_POINTS)
-    scan = without_strays(probes[distinct(probes)[0]])
+    scan, model = without_strays(probes[distinct(probes)[0]]), model[distinct(model)[0]]
     size = min(robust_diagonal(scan), robust_diagonal(model))
     if min(len(scan), len(model)) < FEWEST_POINTS or not size:
         return Alignment(np.eye(4), 0, 0, 0, 0, "there are too few points to fit, so nothing was moved")
