@@ -8,12 +8,14 @@ import shlex
 import shutil
 import sys
 from contextlib import nullcontext
+from importlib import import_module
 from pathlib import Path
 from unittest import mock
 
 import numpy as np
 import pytest
 import typer
+from example_checks import CHECKS
 from shapes import cube, sphere
 from training.training_data import box, save
 
@@ -57,9 +59,9 @@ def each(pattern):
 @pytest.fixture(scope="module")
 def originals(tmp_path_factory):
     folder, ball = tmp_path_factory.mktemp("docs"), sphere(400)
-    scan, half = ball.noisy(0.1), ball.points[ball.points[:, 0] > 0]
+    scan, half = ball.noisy(0.15), ball.points[ball.points[:, 0] > 0]
     clouds = ["scan.ply", "scan.laz", "scan.xyz", "survey.laz", "a.ply", "b.laz", "clean.ply", "sparse.ply"]
-    clouds += ["docs/sample.ply", "results/a.ply", "truth/a.ply", "noisy/a.ply"]
+    clouds += ["docs/sample.ply", "results/a.ply", "truth/a.ply", "noisy/a.ply", "ours/a.ply", "theirs/a.ply"]
     files = dict.fromkeys(clouds, scan) | dict.fromkeys(["chair.ply", "scans/a.ply", "partial/a.ply"], half)
     files |= {f"{name}/{role}/a.ply": scan for name in ("pairs", "ripple") for role in ("noisy", "clean")}
     files |= {f"{name}/{side}.off": box(1, 1, side) for name in ("meshes", "shapes") for side in (1, 2)}
@@ -111,9 +113,26 @@ def test_a_command_works(command, monkeypatch, line):
 
 
 @pytest.mark.parametrize("code", examples())
-def test_an_example_works(code):
-    points = np.abs(sphere(300).points)
+def test_an_example_works(monkeypatch, code):
+    """Each call that an example makes to one of CHECKS has its result checked, whatever the example names it."""
+    checked = []
+
+    def watch(name, check):
+        module, _, attribute = name.rpartition(".")
+        real = getattr(import_module(module), attribute)
+
+        def watched(*arguments, **options):
+            check(result := real(*arguments, **options), *arguments, **options)
+            checked.append(name)
+            return result
+
+        monkeypatch.setattr(name, watched)
+
+    for name, check in CHECKS.items():
+        watch(name, check)
+    points = np.abs(sphere(300).noisy(0.05))
     exec(code, {"pcfix": pcfix, "points": points, "clouds": [points]})
+    assert checked, "add a check for what this example calls"
 
 
 @each("python benchmarks/")
@@ -131,7 +150,7 @@ def test_a_benchmark_takes_its_arguments(monkeypatch, line):
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
     monkeypatch.setattr(sys, "argv", [script, *arguments])
     monkeypatch.setattr(argparse.ArgumentParser, "parse_args", parse)
-    for peer in "open3d", "matplotlib", "matplotlib.pyplot":
+    for peer in "open3d", "igl", "matplotlib", "matplotlib.pyplot":
         monkeypatch.setitem(sys.modules, peer, mock.MagicMock())
     with pytest.raises(Parsed):
         runpy.run_path(str(ROOT / script), run_name="__main__")

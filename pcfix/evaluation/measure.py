@@ -121,7 +121,7 @@ class Truth:
             count = self.samples or max(len(stages["result"].geometry.points), FEWEST_SAMPLES)
             mesh = self._prepared.get("mesh")
             samples = pool.submit(mesh.sampled, count, even="reference" not in self._clouds) if mesh else None
-            winding = pool.submit(getattr, mesh.surface, "winding") if mesh else None
+            winding = pool.submit(getattr, mesh.surface, "winding") if mesh else None  # cached for the signs
             mismatches = self._mismatches(stages)
             warnings = self._pose_warnings(stages["result"], alignment, mismatches)
             for warning in warnings:

@@ -9,7 +9,7 @@ from pcfix.geometry.boxtree import point_tree
 from pcfix.geometry.distances import BOUNDED, nearest
 from pcfix.geometry.extent import robust_diagonal
 
-PROBES = 1024
+PROBES, GAP_PROBES = 1024, 256
 UNITS = {
     1000.0: "millimetres and metres",
     304.8: "millimetres and feet",
@@ -61,7 +61,7 @@ class _Outline(NamedTuple):
     def gap_to(self, other: "_Outline") -> float:
         """The usual distance, or 0 if the spacing of the other's points explains it."""
         tree = other.surface.tree
-        gap = float(np.percentile(nearest(point_tree(self.probes), tree, BOUNDED).distances, 40))
+        gap = float(np.percentile(nearest(point_tree(self.probes[:GAP_PROBES]), tree, BOUNDED).distances, 40))
         return 0 if isinstance(other.surface, CloudSurface) and gap <= other.size / np.sqrt(len(tree.rows)) else gap
 
 

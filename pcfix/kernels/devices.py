@@ -10,7 +10,7 @@ from pcfix.errors import UsageError
 
 
 def choose_device(name: str = "auto") -> torch.device:
-    """`auto`, `cpu`, `cuda`, `cuda:N` or `mps`."""
+    """The device that `name` means: `auto`, `cpu`, `cuda`, `cuda:N` or `mps`. Raises UsageError if it is absent."""
     present = ["cpu"]
     if torch.backends.mps.is_available():
         present.insert(0, "mps")
@@ -41,11 +41,12 @@ def product_dtype(device: torch.device) -> torch.dtype:
 
 
 def describe(device: torch.device) -> str:
+    """The device as messages name it."""
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
     return f"cpu ({torch.get_num_threads()} threads)" if device.type == "cpu" else device.type
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """MPS and CUDA's libraries raise a plain RuntimeError for it."""
+    """Whether the device ran out of memory. MPS and CUDA's libraries raise a plain RuntimeError for that."""
     return isinstance(error, torch.OutOfMemoryError) or "out of memory" in str(error).lower()

@@ -10,6 +10,8 @@ from torch import Tensor
 
 @dataclass(frozen=True)
 class Packed:
+    """A batch of clouds, one after the other."""
+
     points: Tensor  # (N, 3) float32
     offsets: tuple[int, ...]  # cloud i is rows offsets[i] to offsets[i + 1]
 
@@ -20,6 +22,7 @@ class Packed:
         return cls(points.detach().float(), (0, *accumulate(len(cloud) for cloud in clouds)))
 
     def spans(self) -> Iterator[slice]:
+        """Each cloud's rows."""
         return (slice(start, stop) for start, stop in pairwise(self.offsets))
 
     def sizes(self) -> list[int]:
@@ -31,6 +34,7 @@ class Packed:
         return table[0].repeat_interleave(table[1], output_size=len(self.points))
 
     def cloud_of_point(self) -> Tensor:
+        """Each point's index in the batch: (N,) int64."""
         return self.spread(range(len(self.offsets) - 1))
 
 

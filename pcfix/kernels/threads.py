@@ -15,7 +15,7 @@ Result = TypeVar("Result")
 
 
 def thread_count() -> int:
-    """numba's fallback pool, used where neither OpenMP nor TBB is installed, serves one caller at a time."""
+    """How many jobs may run at once. numba's pool serves only one where neither OpenMP nor TBB is installed."""
     threads = min(numba.get_num_threads(), torch.get_num_threads(), MOST_THREADS)  # this starts the pool
     return 1 if numba.threading_layer() == "workqueue" else threads
 

@@ -24,6 +24,8 @@ ARCHITECTURES = {
 
 
 class Ability(Enum):
+    """What only some architectures can do. Each value completes "needs a model that can"."""
+
     NOISE_ESTIMATE = "estimate the noise"
     NOISE_HINT = "be told the noise level"
     OUTLIERS = "find outliers"
@@ -50,11 +52,12 @@ class Network(nn.Module):
         return next(self.parameters()).device
 
     def require(self, ability: Ability, option: str) -> None:
+        """Raises UsageError, naming the command's `option`, unless this architecture has the ability."""
         if ability not in self.abilities:
             raise UsageError(f"{option} needs a model that can {ability.value}, and {self.architecture!r} cannot")
 
     def ready_for(self, device: torch.device) -> None:
-        """Prepares for inference."""
+        """Moves to `device` and freezes the weights for inference, in int16 where that is faster."""
         self.to(device).eval().requires_grad_(False)
         for module in self.modules():
             if isinstance(module, Linear):
@@ -62,5 +65,6 @@ class Network(nn.Module):
 
 
 def network_class(architecture: str) -> type[Network]:
+    """Imports the class of one of ARCHITECTURES."""
     module, _, name = ARCHITECTURES[architecture].rpartition(".")
     return getattr(import_module(module), name)

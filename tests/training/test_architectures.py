@@ -6,8 +6,8 @@ from training.training_data import noisy, sphere
 import pcfix
 from pcfix.kernels.packed import Packed
 from pcfix.kernels.smallest import smallest
-from pcfix.models.dense_edge import Largest
 from pcfix.models.completer import axis_vector
+from pcfix.models.dense_edge import Largest
 from pcfix.models.encoder_decoder import Pooled
 from pcfix.models.network import network_class
 from pcfix.models.pyramid import Levels, Pyramid, coarsest_levels
