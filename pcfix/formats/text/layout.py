@@ -73,17 +73,57 @@ class Header(NamedTuple):
     axes: Axes | None
 
 
+class Rows(NamedTuple):
+    """The sample's rows, and what stands before them."""
+
+    shape: Shape
+    first_row: int
+    header: Header
+    count_line: int | None
+    cells: list[list[str]]
+    texts: list[tuple[str, ...]]  # the same by column, as far as all rows go
+    columns: list[Column | None]
+
+
 def find_layout(sample: Sample, extension: str, given: tuple[str, ...] | None = None) -> Layout:
     """`given` are the user's names for the columns, which settle where x, y and z are."""
     if ESRI_GRID.match("\n".join(sample.head[:5])):
         raise FormatError("an ESRI grid, which is a raster; gdal_translate -of XYZ turns it into points")
     totals = TOTAL if re.match(TOTAL, sample.last) else None
+    rows = find_rows(sample, totals, must_name_axes=not given)
+    axes, note = (named_axes(given), None) if given else find_axes(rows)
+    assert axes is not None
+    names, has_tails = find_names(rows, axes, extension, given)
+    nameless = {
+        name: column.values if column else np.array(rows.texts[index])
+        for index, (name, column) in enumerate(zip(names, rows.columns, strict=False))
+        if index > max(axes.columns) and name == unnamed(index)
+    }
+    full = [index for index, column in enumerate(rows.columns) if column and all(rows.texts[index])]
+    return Layout(
+        number_format=number_format_of(rows.cells, axes.columns, rows.shape.separator),
+        first_row=rows.first_row,
+        header_line=rows.header.line,
+        header_width=len(rows.header.names),
+        count_line=rows.count_line,
+        names=names,
+        axes=axes.columns,
+        in_degrees=axes.in_degrees,
+        least=1 + max([*axes.columns, *(full if rows.shape.widths == 1 else [])]),
+        has_tails=has_tails,
+        totals=totals,
+        aliases=aliases_of(nameless),
+        notes=(*[f"{note}; --columns says otherwise"] * bool(note), *total_note(sample.last) * bool(totals)),
+    )
+
+
+def find_rows(sample: Sample, totals: str | None, must_name_axes: bool) -> Rows:
     lines = [*sample.head, *sample.further]
     content = {
         n: line for n, line in enumerate(lines, 1) if not is_comment(line) and not (totals and re.match(totals, line))
     }
     head = {number: line for number, line in content.items() if number <= len(sample.head)}
-    separator, width, widths = shape = usual_shape(head, content, sample.last)
+    separator, width, _ = shape = usual_shape(head, content, sample.last)
     cells = {number: cells_of(line, separator) for number, line in content.items()}
     starts = list(
         islice((n for n in cells if is_row(cells[n], shape) or is_damaged_row(content[n], cells[n], width)), 10)
@@ -94,61 +134,48 @@ def find_layout(sample: Sample, extension: str, given: tuple[str, ...] | None = 
         row for number, row in cells.items() if number >= first_row and len(row) >= width and any(map(is_number, row))
     ]
     texts = list(zip(*rows, strict=False))[:width]
-    columns = [column_of(cells) for cells in texts]
-
-    header = find_header(
-        lines[: starts[0] - 1], shape, is_numbered=is_counter(columns[0], texts[0]), must_name_axes=not given
-    )
+    columns = [column_of(text) for text in texts]
+    header = find_header(lines[: starts[0] - 1], shape, is_counter(columns[0], texts[0]), must_name_axes)
     if is_pandas and not header.axes:
         header = Header(starts[0], ["" if name.isdigit() else name for name in cells[starts[0]]], None)
-    names, axes, notes = list(given or header.names), named_axes(given) if given else header.axes, []
+    count_line = max((n for n in cells if n < first_row and re.fullmatch(COUNT, content[n])), default=None)
+    return Rows(shape, first_row, header, count_line, rows, texts, columns)
+
+
+def find_axes(rows: Rows) -> tuple[Axes, str | None]:
+    """By the header or else by the numbers, with a note if the reading was not obvious."""
+    axes, note = rows.header.axes, None
+    if axes is None:
+        # A first cell that is no number, among coordinates, is damage and must be refused. It is no label.
+        is_damaged = not rows.columns[0] and any(value_of(cell)[1] for cell in rows.texts[0])
+        start, is_obvious = (0, True) if is_damaged else coordinate_start(rows.columns)
+        axes = Axes((start, start + 1, start + 2))
+        note = None if is_obvious else f"x, y and z were taken from columns {start + 1} to {start + 3}"
+    triple = [column for axis in axes.columns if axis < rows.shape.width and (column := rows.columns[axis])]
+    says_unit = any(re.search(r"[(\[_ ]([cm]?m|ft)\b", name) for name in rows.header.names[axes.columns[0] :][:1])
+    if not (axes.in_degrees or says_unit) and len(triple) == 3 and (order := degree_order(triple)):
+        axes = Axes((axes.columns[order[0]], axes.columns[order[1]], axes.columns[2]), in_degrees=True)
+        note = "longitude, latitude and height were taken from columns {}, {} and {}".format(*np.add(axes.columns, 1))
+    return axes, note
+
+
+def find_names(rows: Rows, axes: Axes, extension: str, given: tuple[str, ...] | None) -> tuple[list[str], bool]:
+    """A name for each column, and whether rows usually have tails after those."""
+    names, (_, width, widths) = list(given or rows.header.names), rows.shape
     if widths > 2 and not given:  # the name of a list, such as TRACK[], is that of the tail
         names = names[: next((index for index, name in enumerate(names) if "[]" in name), len(names))]
-    extra = [row[width:] for row in rows]
+    extra = [row[width:] for row in rows.cells]
     has_tails = widths > 2 and any(is_number(cell) for cells in extra for cell in cells)
     widest = max([width, *[width + len(cells) for cells in extra if widths > 1 or not any(map(is_number, cells))]])
     if given and len(given) > widest:
         raise FormatError(f"--columns names {len(given)} columns, but its rows have {widest}")
-    if axes is None:
-        # A first cell that is no number, among coordinates, is damage and must be refused. It is no label.
-        is_damaged = not columns[0] and any(value_of(cell)[1] for cell in texts[0])
-        start, is_obvious = (0, True) if is_damaged else coordinate_start(columns)
-        axes = Axes((start, start + 1, start + 2))
-        notes += [] if is_obvious else [f"x, y and z were taken from columns {start + 1} to {start + 3}"]
-        if not start and extension in CUSTOMARY_COLUMNS and not header.line:
-            names = [*"xyz", *CUSTOMARY_COLUMNS[extension].get(widest, ())]
-    triple = [column for axis in axes.columns if axis < width and (column := columns[axis])]
-    says_unit = any(re.search(r"[(\[_ ]([cm]?m|ft)\b", name) for name in names)
-    if not (given or axes.in_degrees or says_unit) and len(triple) == 3 and (order := degree_order(triple)):
-        axes = Axes((axes.columns[order[0]], axes.columns[order[1]], axes.columns[2]), in_degrees=True)
-        notes = [
-            "longitude, latitude and height were taken from columns {}, {} and {}".format(*np.add(axes.columns, 1))
-        ]
-    names += [""] * ((0 if has_tails and len(names) > 3 else width if has_tails else widest) - len(names))
-    names += [""] * (max(axes.columns) + 1 - len(names))
-    nameless = {
-        unnamed(index): column.values if column else np.array(texts[index])
-        for index, column in enumerate(columns[: len(names)])
-        if index > max(axes.columns) and not names[index]
-    }
+    if not names and max(axes.columns) == 2 and extension in CUSTOMARY_COLUMNS:
+        names = [*"xyz", *CUSTOMARY_COLUMNS[extension].get(widest, ())]
+    count = widest if not has_tails else len(names) if len(names) > 3 else width
+    names += [""] * (max(count, max(axes.columns) + 1) - len(names))
     for index, name in enumerate(names):
         names[index] = unique_name(name or unnamed(index), names[:index])
-    full = [index for index, column in enumerate(columns) if column and all(texts[index]) and widths == 1]
-    return Layout(
-        number_format=number_format_of(rows, axes.columns, separator),
-        first_row=first_row,
-        header_line=header.line,
-        header_width=len(header.names),
-        count_line=max((n for n in cells if n < first_row and re.fullmatch(COUNT, content[n])), default=None),
-        names=names,
-        axes=axes.columns,
-        in_degrees=axes.in_degrees,
-        least=1 + max([*axes.columns, *full]),
-        has_tails=has_tails,
-        totals=totals,
-        aliases=aliases_of(nameless),
-        notes=(*[f"{note}; --columns says otherwise" for note in notes], *total_note(sample.last) * bool(totals)),
-    )
+    return names, has_tails
 
 
 def with_total(layout: Layout, line: str) -> Layout:
