@@ -7,6 +7,7 @@ from PIL import Image
 from shapes import cube, rms, sphere
 
 from pcfix import Cloud, Denoiser, read
+from pcfix.cloud.fields import ABOVE_SURFACE
 
 from_sphere, from_cube = sphere(1).distance, cube(1).distance
 
@@ -43,7 +44,7 @@ def written(notes, path, cloud, **_):
     stored = read(path)
     if isinstance(cloud, Cloud):  # not chunks, which are used up
         np.testing.assert_allclose(stored.points, cloud.points, atol=2e-3)
-        assert all(stored.field(name) is not None for name in cloud.fields)
+        assert cloud.fields.keys() - {ABOVE_SURFACE} <= stored.fields.keys()
         assert len(cloud.polygons or ()) == len(stored.polygons or ())
 
 

@@ -23,7 +23,7 @@ from pcfix.geometry.neighbourhoods import Neighbourhoods
 SPACING_WINDOWS, SPACING_WINDOW = 16, 400  # runs of neighbouring points in which the spacing is measured
 
 
-class Comparison(NamedTuple):
+class TruthComparison(NamedTuple):
     """The arrays hold one value for each of the probes' `shapes`."""
 
     metrics: Metrics
@@ -34,7 +34,7 @@ class Comparison(NamedTuple):
 def from_truth(
     probes: BoxTree, truth: Prepared, is_mesh: bool, effort: int, has_faces: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A Comparison's `distances` and `errors`. A result that `has_faces` is measured to a reference's faces too."""
+    """`distances` and `errors` as in TruthComparison. A result that `has_faces` is measured to a reference's too."""
     surface = truth.surface
     found = nearest(probes, surface.tree, effort)
     if isinstance(surface, CloudSurface):
@@ -46,13 +46,13 @@ def from_truth(
 
 def against_reference(
     result: Prepared, probes: BoxTree, reference: Prepared, tolerance: float | None, effort: int
-) -> Comparison:
+) -> TruthComparison:
     """`probes` are the result's points, or samples of its faces."""
     there, errors = from_truth(probes, reference, False, effort, result.has_faces)
     back = nearest(reference.tree, result.surface.tree, effort).distances
     metrics = statistics("to_reference", there) | statistics("from_reference", back) | statistics("to_surface", errors)
     metrics |= cloud_metrics(there, back, reference.extent) | tolerance_shares(errors, tolerance)
-    return Comparison(metrics | _coverage(result, reference, there, back), there, errors)
+    return TruthComparison(metrics | _coverage(result, reference, there, back), there, errors)
 
 
 def against_mesh(
@@ -63,7 +63,7 @@ def against_mesh(
     tolerance: float | None,
     effort: int,
     as_cloud: bool,
-) -> Comparison:
+) -> TruthComparison:
     """`samples` stand for the mesh. With `as_cloud`, the Chamfer distances and the F-score are taken against them."""
     there, errors = from_truth(probes, mesh, True, effort, result.has_faces)
     back = nearest(samples, result.surface.tree, effort).distances
@@ -73,7 +73,7 @@ def against_mesh(
     if as_cloud:
         to_samples = there if result.has_faces else nearest(probes, samples, effort).distances
         metrics |= cloud_metrics(to_samples, back, Extent.of(samples.points))
-    return Comparison(metrics | _coverage(result, mesh, there, back), there, errors)
+    return TruthComparison(metrics | _coverage(result, mesh, there, back), there, errors)
 
 
 def _coverage(result: Prepared, truth: Prepared, there: np.ndarray, back: np.ndarray) -> Metrics:

@@ -18,7 +18,7 @@ from pcfix.evaluation.report.data import VERSION
 from pcfix.evaluation.report.histogram import histogram_html
 from pcfix.evaluation.report.previews import MOST_VIEWS, Preview, Previews
 from pcfix.evaluation.report.summary import Measured, Summary
-from pcfix.evaluation.report.tables import Table, figure, signed_figure
+from pcfix.evaluation.report.tables import ReportTable, figure, signed_figure
 from pcfix.evaluation.view.colours import BACKGROUND
 from pcfix.evaluation.view.scene import UPRIGHT
 from pcfix.printable import printable
@@ -190,7 +190,7 @@ def _section(title: str, body: str, kind: str = "") -> str:
     return f'<section class="{kind}"><h2>{_text(title)}</h2>{body}</section>'
 
 
-def _table(table: Table, corner: str, links: dict[str, int]) -> str:
+def _table(table: ReportTable, corner: str, links: dict[str, int]) -> str:
     """A file's row leads to the preview that `links` gives for its name."""
     body = ""
     for line in table.lines:

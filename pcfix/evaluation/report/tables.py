@@ -19,12 +19,12 @@ class Line(NamedTuple):
     cells: list[str]
 
 
-class Table(NamedTuple):
+class ReportTable(NamedTuple):
     header: list[str]  # of the cells
     lines: list[Line]
 
 
-def accuracy_table(summary: Summary, rows: list[Row]) -> Table:
+def accuracy_table(summary: Summary, rows: list[Row]) -> ReportTable:
     """For each of `rows`, how far the result is from the truth in the files' unit, and how much of it it covers."""
     columns: dict[str, tuple[str, Callable[[float | None], str]]] = {
         "within_tolerance": ("within", percent),
@@ -36,19 +36,19 @@ def accuracy_table(summary: Summary, rows: list[Row]) -> Table:
     }
     shown = {name: column for name, column in columns.items() if name in rows[0].metrics}
     lines = _lines(rows, lambda metrics: [text(metrics[name]) for name, (_, text) in shown.items()])
-    return Table([title for title, _ in shown.values()], lines)
+    return ReportTable([title for title, _ in shown.values()], lines)
 
 
-def benchmark_table(rows: list[Row]) -> Table:
+def benchmark_table(rows: list[Row]) -> ReportTable:
     """The literature's metrics at their customary scales."""
     exponents = {name: BENCHMARKS[name].exponent for name in BENCHMARKS if name in rows[0].metrics}
     header = [f"{name} x1e{exponent}" if exponent else name for name, exponent in exponents.items()]
-    return Table(
+    return ReportTable(
         header, _lines(rows, lambda metrics: [figure(metrics[name], 10**power) for name, power in exponents.items()])
     )
 
 
-def distance_table(row: Row, start: str = "") -> Table:
+def distance_table(row: Row, start: str = "") -> ReportTable:
     """The distances of one file or mean, in each direction whose name has this `start`."""
     lines = [
         Line(row, stage, label, [figure(metrics[f"{direction}_{statistic}"]) for statistic in STATISTICS])
@@ -56,16 +56,16 @@ def distance_table(row: Row, start: str = "") -> Table:
         for stage, metrics in _stages(row)
         if f"{direction}_mean" in metrics and direction.startswith(start)
     ]
-    return Table(list(STATISTICS.values()), lines)
+    return ReportTable(list(STATISTICS.values()), lines)
 
 
-def subject_table(summary: Summary) -> Table:
+def subject_table(summary: Summary) -> ReportTable:
     """The RMS distance of each method's result for each subject."""
     methods = list(summary.methods())
     cells: dict[str, dict[str, str]] = {}
     for file in summary.measured:
         cells.setdefault(file.case.subject, {})[file.case.method] = figure(file.row.metrics[f"{summary.direction}_rms"])
-    return Table(
+    return ReportTable(
         methods,
         [
             Line(Row(name, "file", {}, None), "", printable(name), [own.get(method, "-") for method in methods])

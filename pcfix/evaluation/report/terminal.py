@@ -4,12 +4,12 @@ import sys
 
 from rich import box
 from rich.console import Console
-from rich.table import Table as RichTable
+from rich.table import Table
 from rich.text import Text
 
 from pcfix.evaluation.report import tables
 from pcfix.evaluation.report.summary import Measured, Summary
-from pcfix.evaluation.report.tables import Table
+from pcfix.evaluation.report.tables import ReportTable
 from pcfix.printable import printable
 
 
@@ -48,9 +48,9 @@ def _print_file(summary: Summary, file: Measured) -> None:
         )
 
 
-def _print_table(corner: str, table: Table) -> None:
+def _print_table(corner: str, table: ReportTable) -> None:
     staged = table.lines[0].stage != ""
-    grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
     for title in [corner, *[""] * staged]:
         grid.add_column(Text(_encodable(title)))
     for title in table.header:

@@ -121,7 +121,7 @@ def _round_row(x: np.ndarray, row: int, room: np.ndarray) -> np.float32:
 
 
 @jit(forceinline=True)
-def _gelu(x: simd.Vector) -> simd.Vector:
+def _gelu(x: simd.SimdVector) -> simd.SimdVector:
     """Within 4e-4 of the true function."""
     within = simd.at_most(simd.at_least(x, splat(np.float32(-4), PANEL)), splat(np.float32(4), PANEL))
     square, total = simd.multiply(within, within), splat(np.float32(GAUSS_TERMS[0]), PANEL)

@@ -20,15 +20,15 @@ _PAIR_PRODUCTS = {8: "llvm.x86.avx2.pmadd.wd", 16: "llvm.x86.avx512.pmaddw.d.512
 _ROUNDER = 1.5 * 2**23  # a float32 of this size has no fraction, so adding it rounds a number into the low bits
 
 
-class Vector(types.Type):
+class SimdVector(types.Type):
     def __init__(self, scalar: types.Type, lanes: int) -> None:
         self.scalar, self.lanes = scalar, lanes
-        super().__init__(f"Vector({scalar} x {lanes})")
+        super().__init__(f"SimdVector({scalar} x {lanes})")
 
 
-@register_model(Vector)
+@register_model(SimdVector)
 class _Model(models.PrimitiveModel):
-    def __init__(self, manager: Any, vector: Vector) -> None:
+    def __init__(self, manager: Any, vector: SimdVector) -> None:
         super().__init__(manager, vector, ir.VectorType(manager.lookup(vector.scalar).get_value_type(), vector.lanes))
 
 
@@ -41,7 +41,7 @@ def load(typing: Any, array: Any, place: Any, lanes: Any) -> Any:
         vector = context.get_value_type(signature.return_type)
         return builder.load(_address(context, builder, array, values, vector), align=4)
 
-    return Vector(array.dtype, lanes.literal_value)(array, types.intp, lanes), build
+    return SimdVector(array.dtype, lanes.literal_value)(array, types.intp, lanes), build
 
 
 @_operation
@@ -60,7 +60,7 @@ def splat(typing: Any, number: Any, lanes: Any) -> Any:
         empty = context.get_value_type(signature.return_type)(None)
         return _lanes(builder, builder.insert_element(empty, values[0], ir.IntType(32)(0)), [0] * empty.type.count)
 
-    return Vector(number, lanes.literal_value)(number, lanes), build
+    return SimdVector(number, lanes.literal_value)(number, lanes), build
 
 
 @_operation
@@ -96,7 +96,7 @@ def to_floats(typing: Any, integers: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.sitofp(values[0], context.get_value_type(signature.return_type))
 
-    return Vector(types.float32, integers.lanes)(integers), build
+    return SimdVector(types.float32, integers.lanes)(integers), build
 
 
 @_operation
@@ -136,7 +136,7 @@ def to_pairs(typing: Any, low: Any, high: Any, factor: Any) -> Any:
         halves = builder.and_(first, first.type([0xFFFF] * lanes)), builder.shl(second, first.type([16] * lanes))
         return builder.or_(*halves)
 
-    return Vector(types.int32, low.lanes)(low, high, factor), build
+    return SimdVector(types.int32, low.lanes)(low, high, factor), build
 
 
 @_operation
