@@ -47,7 +47,7 @@ def denoise(
     outliers: Annotated[Outliers, typer.Option(help="What to do with stray points. None is moved.")] = Outliers.KEEP,
     outlier_threshold: Annotated[
         float, typer.Option(metavar="P", help="The chance above which a point is an outlier. Lower finds more.")
-    ] = 0.5,
+    ] = 0.3,
     diagnostics: Annotated[
         bool, typer.Option("--diagnostics", help="Write each point's 'noise', 'move' and 'outlier_chance' as fields.")
     ] = False,

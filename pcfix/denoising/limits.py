@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pcfix.denoising.outliers import outlier_chance
 from pcfix.denoising.prediction import Prediction
 from pcfix.denoising.prepare import Sites
 from pcfix.denoising.result import Status
@@ -23,7 +24,7 @@ class Correction(NamedTuple):
 
 def limit(sites: Sites, prediction: Prediction, options: Options) -> Correction:
     """Roughness or a move beyond what the noise explains is detail. The further beyond, the less the point moves."""
-    chance = prediction.kinds[:, Kind.STRAY]
+    chance = outlier_chance(sites.points, prediction)
     share = np.minimum(surface_share(prediction), _fade(sites.foliage, *TUNING.foliage_by_file))
     status = np.select([chance > options.outlier_threshold, share == 0], [Status.OUTLIER, Status.NOT_SURFACE])
     if options.noise:  # a level beyond the size of the neighbourhoods cannot be meant

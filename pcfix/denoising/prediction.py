@@ -24,6 +24,7 @@ class Prediction(NamedTuple):
     kinds: np.ndarray  # (N, len(Kind)) the surface model's chances
     move: np.ndarray  # (N, 3) the way to the surface
     noise: np.ndarray  # (N,) the RMS distance from it, as the denoiser estimates it here
+    outlier: np.ndarray  # (N,) the denoiser's chance of an outlier
     scale: np.ndarray  # (N,) the RMS distance to the 16 nearest
 
 
@@ -63,8 +64,8 @@ class Predictor:
     def _forward(self, pyramid: Pyramid, unit: Tensor, noise: float | None) -> list[Tensor]:
         kinds, scale = self._kinds(pyramid), pyramid.scale * unit
         if self.denoiser is None:
-            return [kinds, torch.zeros_like(pyramid.points[0]), 0 * scale, scale]
+            return [kinds, torch.zeros_like(pyramid.points[0]), 0 * scale, 0 * scale, scale]
         hint = None if noise is None else min(noise, 1e30) / unit
-        move, level, _ = self.denoiser.estimate(pyramid, hint, self.options.fast)
+        move, level, outlier = self.denoiser.estimate(pyramid, hint, self.options.fast)
         move, level = move.nan_to_num(0, 0, 0) * unit[:, None], level.nan_to_num(0, 0, 0) * unit
-        return [kinds, move, level, scale]
+        return [kinds, move, level, outlier.sigmoid().nan_to_num_(0), scale]

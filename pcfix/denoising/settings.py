@@ -19,7 +19,7 @@ class Options:
     along: str | None = None  # "any", "normal", "z" or "ray"; None is "ray" where the sensor's place is known
     classes: tuple[int, ...] | None = None  # only points of these classes move
     normals: str = "refresh"  # those of moved points; or "keep" them all, or "add" them where there are none
-    outlier_threshold: float = 0.5  # the chance above which a point is an outlier
+    outlier_threshold: float = 0.3  # the chance above which a point is an outlier
     model: Model = None
     surface_model: Model = None
     device: str = "auto"
@@ -53,6 +53,14 @@ class Tuning:
     estimate_spread: float = 1.6  # times that of the smoothest cells: estimates up to it differ only by chance
     roughest: float = 2.0  # in noise levels; the network takes more than this for noise only where there is detail
     longest_move: float = 5.0  # in noise levels; a move undoes noise along all three axes
+
+    # Outliers
+    denoiser_odds: float = 4.0  # a factor; few of the points that the denoiser learnt from were outliers
+    most_raised: float = 8.0  # times the surface model's chance, which knows rough ground better
+    sunken_window: int = 5000  # points around a low group: wider than a courtyard
+    sunken_share: float = 0.012  # of them, at most, are in the group
+    sunken_gap: float = 4.0  # in local scales, of about 1.6 spacings: the empty height above it
+    sunken_chance: float = 0.9
 
     # Foliage
     foliage_by_model: tuple[float, float] = (0.5, 0.8)  # the surface model's chance

@@ -20,16 +20,16 @@ def strays(rng: Generator, scan: SimulatedScan) -> np.ndarray:
     return (low + high) / 2 + rng.uniform(-0.5, 0.5, (count, 3)) * (high - low + rng.uniform(0, 40))
 
 
-def clumps(rng: Generator, scan: SimulatedScan) -> np.ndarray:
+def clumps(rng: Generator, scan: SimulatedScan, nearest: float = 5) -> np.ndarray:
     """Flocks, multipath echoes and photogrammetry's floaters: groups that are small beside their gap to the rest."""
     groups, tree = [np.zeros((0, 3))], KDTree(scan.points)
     for row in rng.integers(len(scan.points), size=rng.integers(2, 14)):
-        size, gap = int(log_uniform(rng, 1, 60)), log_uniform(rng, 5, rng.choice([25, 250]))
+        size, gap = int(log_uniform(rng, 1, 60)), log_uniform(rng, nearest, rng.choice([25, 250]))
         spread = min(log_uniform(rng, 0.3, 4), gap / 5.5) * np.array([1, 1, rng.uniform(0.15 if gap > 25 else 0.5, 1)])
         centre = scan.points[row] + unit(scan.truth.normals[row] + 0.2 * directions(rng, 1)[0]) * gap * rng.choice(
             [-1, 1]
         )
-        if tree.query(centre)[0] > max(0.5 * gap, 5):
+        if tree.query(centre)[0] > max(0.5 * gap, nearest):
             groups.append(centre + rng.normal(0, spread, (size, 3)) @ random_rotation(rng))
     return np.concatenate(groups)
 

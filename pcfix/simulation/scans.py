@@ -16,7 +16,7 @@ from pcfix.simulation.returns import Material, Returns
 from pcfix.simulation.sampled_meshes import rows_around
 from pcfix.simulation.scanners import AERIAL, DEPTH_CAMERA, HAND_HELD, MOBILE, ROTATING, TERRESTRIAL, Scanner, view_from
 from pcfix.simulation.scenes import Scene
-from pcfix.simulation.shapes import UP, IndexedMesh, block, log_uniform, turned
+from pcfix.simulation.shapes import UP, IndexedMesh, block, log_uniform, turned, unit
 
 ON_THE_GROUND = {MOBILE: 0.2, TERRESTRIAL: 0.2, ROTATING: 0.12, DEPTH_CAMERA: 0.25, HAND_HELD: 0.23}
 
@@ -45,8 +45,9 @@ def simulate(order: Order, makers: Mapping[ScanMaker, float]) -> SimulatedScan:
     make = list(makers)[order.rng.choice(len(makers), p=weights / weights.sum())]
     while len((scan := make(order)).points) < order.points:
         pass
-    middle = np.median(scan.truth.points, axis=0)
-    return scan.take(rows_around((scan.truth.points - middle) * [1, 1, 0.4], np.zeros(3), order.points))
+    offsets = scan.truth.points - np.median(scan.truth.points, axis=0)
+    view = unit(scan.truth.sensors[0] - scan.truth.points[0])  # depth counts less, so that both sides of a jump stay
+    return scan.take(rows_around(offsets - 0.7 * np.outer(offsets @ view, view), np.zeros(3), order.points))
 
 
 def town(order: Order) -> SimulatedScan:
@@ -103,10 +104,10 @@ def boards(order: Order) -> SimulatedScan:
     for foot in scene.somewhere(int(rng.integers(1, 4))) * 0.6:
         size = np.exp(rng.normal(0, 0.4, 3)) * order.reach * [0.6, 0.6, rng.choice([0, 0.1])]
         board = turned(block(size, sides=rng.choice([4, 4, 30])), rng.choice([0, rng.uniform(0, 7)]))
-        scene.solids.append(board + foot + view * log_uniform(rng, 8, 110))
+        scene.solids.append(board + foot + view * rng.uniform(8, 120))
     truth = scene.scan(scanner.sweeps(rng, order.reach, view, passes=1))
     scan = measure(rng, truth, scanner, log_uniform(rng, 0.05, 0.8), is_white=rng.random() < 0.6)
-    return with_junk(scan, mixed_pixels(rng, scan)) if rng.random() < 0.8 else scan
+    return with_junk(scan, mixed_pixels(rng, scan)) if rng.random() < 0.9 else scan
 
 
 def flat(order: Order) -> SimulatedScan:
@@ -128,7 +129,7 @@ def terraces(order: Order) -> SimulatedScan:
 
 def wall(order: Order) -> SimulatedScan:
     """A wall or a road with cracks, bolts and kerbs that are only a few noise levels high."""
-    rng, scanner = order.rng, order.scanner({AERIAL: 0.15, MOBILE: 0.2, TERRESTRIAL: 0.35, HAND_HELD: 0.3})
+    rng, scanner = order.rng, order.scanner({AERIAL: 0.15, MOBILE: 0.12, TERRESTRIAL: 0.3, HAND_HELD: 0.43})
     truth, spacing = _panel(order, scanner, 30)
     noise = spacing * (log_uniform(rng, 0.25, 1) if scanner is TERRESTRIAL else log_uniform(rng, 0.03, 0.5))
     truth.points[:, 2] += relief(rng, truth.points / spacing, noise, int(rng.integers(2, 8)))

@@ -68,7 +68,16 @@ def test_junk_is_found_and_wires_and_poles_are_kept(rng, command):
     before, after = pcfix.read("in.las"), pcfix.read("out.las")
     assert np.array_equal(after.points, before.points)
     assert after.field("classification").tolist() == [0] * len(real) + [18] * 25 + [7] * 6
-    assert np.array_equal(after.field("outlier_chance") > 0.5, np.arange(len(after)) >= len(real))
+    assert np.array_equal(after.field("outlier_chance") > 0.3, np.arange(len(after)) >= len(real))
+
+
+def test_a_patch_of_echoes_under_the_ground_is_junk_but_a_courtyard_is_not(rng):
+    town = measured(rng, ground(rng, 6400, 1), 0.05)
+    from_middle = abs(town[:, :2] - 40).max(1)
+    in_patch = from_middle < 3
+    echoes, courtyard = town - np.outer(in_patch, 25 * UP), town + np.outer(~in_patch & (from_middle < 15), 15 * UP)
+    assert np.array_equal(pcfix.denoise(echoes, max_move=0).outliers, in_patch)
+    assert not pcfix.denoise(courtyard, max_move=0).outliers.any()
 
 
 def test_the_threshold_decides_and_the_denoiser_does_not_run_when_nothing_may_move(rng):

@@ -18,6 +18,7 @@ from pcfix.training.sensor_noise import Sample, with_strays
 
 # For each step of the network, from the last back: the weight of its loss, and of the row-by-row term in it.
 WEIGHTS = ((1.0, 0.2), (0.22, 0.3), (0.16, 0.5), (0.12, 0.8))
+EDGE_WEIGHT = 3  # few points lie beside a crack or a kerb, but they are what a surveyor looks at
 
 
 class AscentRecipe(DenoisingRecipe):
@@ -43,11 +44,12 @@ class AscentRecipe(DenoisingRecipe):
         hint = told * batch.rms.clamp_min(0.003 * batch.spacing) * (0.12 * torch.randn_like(batch.rms[:, :1])).exp()
         apart = squared_to_nearest(batch.noisy, batch.clean).sqrt()
         outlier = batch.far & (apart > torch.maximum(4 * batch.rms, 2 * batch.spacing)[..., 0])
+        emphasis = 1 + EDGE_WEIGHT * _beside_steps(batch)
         taught, total = self.taught(batch, hint), []
         estimates = self.estimates(network, batch.noisy, hint.flatten())
         for steps_left, estimate in zip(reversed(range(len(estimates))), estimates, strict=True):
             weight, pairing = WEIGHTS[min(steps_left, len(WEIGHTS) - 1)]
-            terms = supervised_terms(estimate, batch, outlier)
+            terms = supervised_terms(estimate, batch, outlier, emphasis)
             on_meshes = terms["chamfer"] + 0.5 * terms["surface"] + pairing * terms["paired"]
             # The logarithms all but ignore a patch that is badly wrong. The plain error does not.
             on_scans = 0.7 * terms["height"] + 0.4 * terms["paired"] + 2 * terms["error"]
@@ -88,8 +90,8 @@ class AscentRecipe(DenoisingRecipe):
         return torch.stack(shares).mean().exp().item()
 
 
-def supervised_terms(estimate: Estimate, batch: Sample, outlier: Tensor) -> dict[str, Tensor]:
-    """Each is (B,)."""
+def supervised_terms(estimate: Estimate, batch: Sample, outlier: Tensor, emphasis: Tensor) -> dict[str, Tensor]:
+    """Each is (B,). `emphasis` (B, N) weighs the points' errors in height."""
     clean, normals, noisy, spacing, rms, far, _ = batch
     points, kept, honest = noisy + estimate.move, ~outlier, ~far
     match, match_normal = nearest(points, clean, 1, torch.cat([clean, normals], -1))[:, :, 0].split(3, -1)
@@ -101,12 +103,18 @@ def supervised_terms(estimate: Estimate, batch: Sample, outlier: Tensor) -> dict
     return {
         "chamfer": _log_mean(both_ways, 2e-3, kept),
         "surface": _log_mean(across, 4e-4, kept),
-        "paired": _log_mean(error.square().sum(-1), torch.where(batch.simulated, 4e-4, 2e-3), honest),
-        "height": _log_mean((error * normals).sum(-1).square(), 2e-4, honest),
+        "paired": _log_mean(error.square().sum(-1), torch.where(batch.simulated, 1.5e-4, 2e-3), honest),
+        "height": _log_mean((error * normals).sum(-1).square(), 7e-5, honest * emphasis),
         "error": (_log_mean(error.square().sum(-1), 1e-4, honest) / 2).exp(),
         "level": (level * kept).mean(1),
         "flagged": F.binary_cross_entropy_with_logits(estimate.outlier, outlier.float(), reduction="none").mean(1),
     }
+
+
+def _beside_steps(batch: Sample) -> Tensor:
+    """(B, N): whether the true surface jumps by more than its noise between a point and one of its nearest."""
+    offsets = nearest(batch.clean, batch.clean, 6) - batch.clean[:, :, None]
+    return (offsets * batch.normals[:, :, None]).sum(-1).abs().amax(2) > 1.8 * batch.rms[..., 0]
 
 
 def _unlike(move: Tensor, taught: Tensor, batch: Sample) -> Tensor:

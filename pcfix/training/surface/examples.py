@@ -29,7 +29,7 @@ PLACES: dict[scans.ScanMaker, float] = {
     scans.street: 0.15,
     scans.garden: 0.11,
     scans.forest: 0.1,
-    scans.boards: 0.11,
+    scans.boards: 0.17,
     scans.yard: 0.13,
     scans.orchard: 0.09,
     scans.wall: 0.02,
@@ -82,9 +82,10 @@ def noisy_object(rng: Generator, meshes: Sequence[IndexedMesh]) -> tuple[Simulat
     sigma = log_uniform(rng, 0.3, 1.3 * CROWDED_NOISE) if rng.random() < 0.75 else log_uniform(rng, 0.005, 0.5)
     sigma = min(sigma, radius * (0.13 if plain else 0.04))  # more would drown the shape
     scan = _measured(rng, truth, sigma)
-    for make, chance in (junk.clumps, 0.15), (junk.strays, 0.5):
-        if rng.random() < chance:
-            scan = junk.with_junk(scan, make(rng, scan))
+    if rng.random() < 0.15:  # an object's own loose parts lie nearer
+        scan = junk.with_junk(scan, junk.clumps(rng, scan, nearest=15))
+    if rng.random() < 0.5:
+        scan = junk.with_junk(scan, junk.strays(rng, scan))
     return scan, Kind.CROWDED if sigma > CROWDED_NOISE else Kind.SURFACE
 
 

@@ -1,0 +1,35 @@
+"""Each point's chance of being junk."""
+
+import numpy as np
+
+from pcfix.denoising.prediction import Prediction
+from pcfix.denoising.settings import TUNING
+from pcfix.geometry.cells import Cells
+from pcfix.models.surface import Kind
+
+
+def outlier_chance(points: np.ndarray, prediction: Prediction) -> np.ndarray:
+    """The surface model's, raised where the denoiser finds a point just beyond a surface's noise, and for low noise."""
+    kinds, odds = prediction.kinds, TUNING.denoiser_odds * prediction.outlier
+    by_denoiser = odds / (odds + 1 - prediction.outlier) * (1 - kinds[:, Kind.VOLUME]) ** 2
+    by_denoiser = np.minimum(by_denoiser, TUNING.most_raised * kinds[:, Kind.STRAY])
+    return np.maximum.reduce([kinds[:, Kind.STRAY], by_denoiser, TUNING.sunken_chance * _sunken(points, prediction)])
+
+
+def _sunken(points: np.ndarray, prediction: Prediction) -> np.ndarray:
+    """Small groups far under solid ground, as multipath echoes are.
+
+    The networks do not know which way is up, and take such a group for a roof.
+    """
+    columns, heights = Cells(points * [1, 1, 0]), points[:, 2]
+    lowest = np.minimum.reduceat(heights[columns.order], columns.starts[:-1])
+    windows, sunken = columns.near(columns.centres, TUNING.sunken_window), np.zeros(len(points), np.float32)
+    for window in windows[lowest == lowest[windows].min(1)]:
+        rows = columns.rows(window)
+        rows = rows[np.argsort(heights[rows])]
+        most, scale = int(TUNING.sunken_share * len(rows)), np.median(prediction.scale[rows])
+        gaps = np.flatnonzero(np.diff(heights[rows[: most + 1]]) > TUNING.sunken_gap * scale)
+        is_ground = np.median(columns.radii[window]) > scale  # the columns of a wall are narrow
+        if len(gaps) and is_ground and prediction.kinds[rows[most : 5 * most], Kind.SURFACE].mean() > 0.5:
+            sunken[rows[: gaps[-1] + 1]] = 1
+    return sunken
