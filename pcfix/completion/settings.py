@@ -19,7 +19,6 @@ class CompletionSettings:
     remote: float = 5.0  # usual neighbour distances; a point with nothing this near is a stray
     sparse: float = 2.2  # usual neighbour distances; where there are strays, so is a point this sparse...
     isolated: float = 2.0  # ...if it is also this many times sparser than its neighbours
-    harmless: float = 0.015  # radii; a point with company this near cannot mislead the model
     clump_share: float = 0.04  # of the points; a smaller group, a radius from all the rest, is astray too
 
     # Boundaries
@@ -95,6 +94,7 @@ class CompletionSettings:
 
     # The viewpoint
     sensor_distances: tuple[float, float] = (1.2, 40)  # radii between a scan and an origin that may be its sensor
+    raster_evenness: float = 1.2  # between the wider and the narrower angles of a sensor's neighbouring rays
     most_hidden: float = 0.02  # of the points that may be hidden from a viewpoint, at depth edges
 
     # The model's points
@@ -102,19 +102,14 @@ class CompletionSettings:
     most_unseen_points: int = 1_000_000  # points; more would add nothing to a guess
     same_surface: float = 0.035  # radii; how far off a scanned surface the model may draw that same surface
     thinnest_part: float = 0.008  # radii; where it draws that surface exactly, further points are a part's back
-    thinnest_dense_part: float = 0.018  # radii; the same for a finer scan than this, where a second skin would show
     unseen_seam: float = 0.012  # radii left free beside the scan's edge, at the most
     spanned: float = 1.3  # spacings beside a scan's points within which it covers the model's surface
     nearly_whole: float = 0.25  # of the shape far from the scan; with less, and...
     nearly_closed: float = 0.06  # ...less of the scan on a boundary, a missing piece must begin at one...
-    boundary_votes: float = 0.4  # ...with this share of its points, and...
-    large_piece: int = 1000  # ...with fewer points than this, at a loop...
-    widest_break: float = 130  # ...that is broken for no more degrees than this...
-    slight: float = 0.1  # ...and if such pieces come to less of the shape than this, nothing else is missing
+    boundary_votes: float = 0.4  # ...with this share of its points
     sunken: float = 0.1  # radii under the ground; points down to here are the underside, and are lifted
     least_seen: float = 0.1  # of its shape that a scan is taken to span, which bounds the number of new points
     confident: float = 0.7  # of the model's points, surest first, that further points are put between
-    kept: float = 0.96  # of them, beside a dense scan; the rest are a scatter far from any surface
 
     # Solids
     coarse_voxels: int = 120  # along the diagonal, to tell inside from outside; the mesh has twice as many

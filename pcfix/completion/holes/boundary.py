@@ -57,7 +57,7 @@ class Boundary:
         first = np.cross(normals, offsets[:, -1])
         first /= np.linalg.norm(first, axis=1, keepdims=True) + 1e-20
         second = np.cross(normals, first)
-        width, middle = widest_sector(np.arctan2(offsets @ second[..., None], offsets @ first[..., None])[..., 0])
+        width, middle = _widest_sector(np.arctan2(offsets @ second[..., None], offsets @ first[..., None])[..., 0])
         is_open = (width > np.radians(SETTINGS.open_angle)) & self.on_sheet[rows]
         return (first * np.cos(middle)[:, None] + second * np.sin(middle)[:, None]) * is_open[:, None]
 
@@ -79,7 +79,7 @@ def groups_of(labels: np.ndarray, fewest: int) -> list[np.ndarray]:
     return sorted((group for group in groups if len(group) >= fewest), key=len, reverse=True)
 
 
-def widest_sector(angles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _widest_sector(angles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The width and the middle of the widest empty sector in each row of angles."""
     angles = np.sort(angles, axis=1)
     widths = np.diff(angles, axis=1, append=angles[:, :1] + 2 * np.pi)

@@ -21,13 +21,15 @@ def fill_sheets(boundary: Boundary, size: float) -> tuple[list[NewPoints], np.nd
 
     near, patches = boundary.near, list[NewPoints]()
     settled, tree = np.zeros(len(near.points), bool), None
+    is_edge = ~boundary.on_sheet
+    is_edge[boundary.band(boundary.rows, 2)] = True
     for arc in _smooth_arcs(boundary):
         radius = float(np.linalg.norm(near.points[arc] - near.points[arc].mean(0), axis=1).max())
         spacing = float(np.median(near.spacing[arc]))
         if settled[arc].mean() > 0.5 or radius > size + spacing or boundary.facing(arc) < SETTINGS.least_facing:
             continue
         tree = tree or scipy.spatial.KDTree(near.points, balanced_tree=False)
-        sheet = _Sheet(boundary, arc, size)
+        sheet = _Sheet(boundary, arc, size, is_edge)
         for reach in np.unique(np.minimum([1.3 * radius, 4 * radius], size + radius) + 5 * spacing):
             around = np.array(tree.query_ball_point(sheet.frame.centre, reach, return_sorted=False))
             if found := list(sheet.holes(around)):
@@ -60,8 +62,10 @@ def _steady_normals(near: Neighbourhoods, rows: np.ndarray) -> np.ndarray:
 class _Sheet:
     """The surface that an arc of boundary lies on."""
 
-    def __init__(self, boundary: Boundary, arc: np.ndarray, size: float) -> None:
-        self.near, self.boundary, self.arc, self.size = boundary.near, boundary, arc, size
+    def __init__(self, boundary: Boundary, arc: np.ndarray, size: float, is_edge: np.ndarray) -> None:
+        """`is_edge` marks the points near a boundary or a crease."""
+        self.near, self.arc, self.size, self.is_edge = boundary.near, arc, size, is_edge
+        self.boundary = boundary
         band = boundary.band(arc, 1)
         normals = self.near.planes.normals[band].astype(float)
         self.frame = PlaneFrame.through(self.near.points[arc], np.linalg.eigh(normals.T @ normals)[1][:, -1])
@@ -71,6 +75,9 @@ class _Sheet:
 
     def holes(self, around: np.ndarray) -> Iterator[tuple[np.ndarray, NewPoints | None]]:
         """For each opening beside the arc that the rows `around` enclose: its border, and its patch if it gets one."""
+        # The plain middle of the sheet borders on no hole, and would take most of the time.
+        is_upright = np.abs(self.near.planes.normals[around] @ self.frame.axes[2]) < SETTINGS.level_sheet
+        around = around[self.is_edge[around] | is_upright]
         local = self.frame.enter(self.near.points[around])
         in_slab = np.abs(local[:, 2]) < self.slab
         rows, local = around[in_slab], local[in_slab]

@@ -82,11 +82,8 @@ def _confidently_resized(unseen: NewPoints, count: int) -> NewPoints:
     """Doubtful points still show where a part may be, but more of them would only thicken the fog."""
     if count <= unseen.size or not unseen.error.any():
         return unseen.resized(count)
-    order = np.argsort(unseen.error, kind="stable")
-    kept, confident = (
-        unseen.only(order[: round(share * unseen.size)]) for share in (SETTINGS.kept, SETTINGS.confident)
-    )
-    return NewPoints.joined([kept, confident.between(count - kept.size)])
+    confident = unseen.only(np.argsort(unseen.error, kind="stable")[: round(SETTINGS.confident * unseen.size)])
+    return NewPoints.joined([unseen, confident.between(count - unseen.size)])
 
 
 def _counts(scanned: int, in_holes: int, seen: float, unseen: float, asked: int | None) -> tuple[int, int, int]:

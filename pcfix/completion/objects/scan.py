@@ -68,7 +68,7 @@ def _lone_strays(near: Neighbourhoods) -> np.ndarray:
     if np.count_nonzero(near.distances[:, 1] > remote) < 3:
         return near.distances[:, 1] > max(0.5, remote)
     out_of_place = (sparseness > SETTINGS.sparse) & (near.isolation(3) > SETTINGS.isolated)
-    return (reach > SETTINGS.harmless) & ((sparseness > SETTINGS.remote) | out_of_place)
+    return (sparseness > SETTINGS.remote) | out_of_place
 
 
 def _in_far_clumps(points: np.ndarray, even: np.ndarray) -> np.ndarray:

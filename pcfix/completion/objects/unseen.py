@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcfix.completion.holes.boundary import Boundary, widest_sector
+from pcfix.completion.holes.boundary import Boundary
 from pcfix.completion.settings import SETTINGS
 from pcfix.geometry.kdtree import KDTree
 from pcfix.geometry.neighbourhoods import Neighbourhoods
@@ -30,13 +30,11 @@ def compare(boundary: Boundary, shape: np.ndarray) -> Comparison:
         missing = np.zeros(len(shape), bool)
         if far.any():
             missing[unspanned] = _from_boundary(boundary, shape[unspanned], nearest[unspanned], far[unspanned])
-        if missing.mean() < SETTINGS.slight:
-            return Comparison(missing, nearest, 1 - missing.mean())
+        return Comparison(missing, nearest, 1 - missing.mean())
     rows, place = np.unique(nearest, return_inverse=True)
     to_shape = shape[KDTree(shape).query(scan.points[rows], 1)[1][:, 0]] - scan.points[rows]
     misfit = np.abs((to_shape * scan.planes.normals[rows]).sum(1))[place]
-    thinnest = SETTINGS.thinnest_part if usual > SETTINGS.thinnest_dense_part else SETTINGS.thinnest_dense_part
-    behind = rise > np.minimum(thinnest + misfit, tolerance)
+    behind = rise > np.minimum(SETTINGS.thinnest_part + misfit, tolerance)
     beside = aside > np.maximum(np.minimum(reach, SETTINGS.unseen_seam), rise)
     return Comparison(behind | beside, nearest, 1 - unspanned.mean())
 
@@ -54,20 +52,6 @@ def _from_boundary(boundary: Boundary, points: np.ndarray, nearest: np.ndarray, 
     pieces, kept = Neighbourhoods.of(points, 8).pieces(1.5 * SETTINGS.same_surface), []
     for piece in np.flatnonzero(np.bincount(pieces[far]) >= SETTINGS.neighbours):
         starts = nearest[far & (pieces == piece)]
-        on_boundary = starts[boundary.outward[starts].any(1)]
-        if len(on_boundary) > SETTINGS.boundary_votes * len(starts) and (
-            len(starts) > SETTINGS.large_piece or _is_opening(boundary, np.unique(on_boundary))
-        ):
+        if boundary.outward[starts].any(1).mean() > SETTINGS.boundary_votes:
             kept.append(piece)
     return np.isin(pieces, kept)
-
-
-def _is_opening(boundary: Boundary, rows: np.ndarray) -> bool:
-    """Whether boundary points lie around a hole or the mouth of a tube, not at a tip or along the edge of a plate."""
-    if len(rows) < SETTINGS.fewest_on_boundary:
-        return False
-    inward = boundary.near.points[rows].mean(0) - boundary.near.points[rows]
-    _, spreads, axes = np.linalg.svd(inward, full_matrices=False)
-    widest_break = widest_sector(np.arctan2(inward @ axes[1], inward @ axes[0])[None])[0][0]
-    is_round = widest_break < np.radians(SETTINGS.widest_break) and spreads[1] > SETTINGS.sheet_width * spreads[0]
-    return bool(is_round and boundary.facing(rows) > SETTINGS.least_facing)
