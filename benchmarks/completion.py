@@ -120,10 +120,12 @@ def scenes(arguments, rng):
 
 def sized_holes(arguments, rng):
     """Cuts holes of 150 points where a scan is flat and even, and times the filling beside `denoise --fast`."""
+    warm_up = directions(rng, 5000)
+    pcfix.complete(warm_up[warm_up[:, 2] < 0.98], holes=1), pcfix.denoise(warm_up, fast=True)
     for path in clouds_in(arguments.scans):
         points = pcfix.read(path).points
         points = np.unique(points[np.isfinite(points).all(1)], axis=0)
-        centres = points[rng.integers(len(points), size=500)]
+        centres = points[np.random.default_rng(0).integers(len(points), size=500)]
         radii, around = (tree := KDTree(points)).query(centres, 600)
         spreads = np.linalg.svd(points[around] - centres[:, None], compute_uv=False)
         flat = np.flatnonzero((spreads[:, 2] < 0.1 * spreads[:, 1]) & (spreads[:, 1] > 0.85 * spreads[:, 0]))

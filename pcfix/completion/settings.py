@@ -34,6 +34,7 @@ class CompletionSettings:
 
     # Holes
     narrowest_hole: float = 2.5  # spacings of empty radius; random sampling leaves 2.2 once in 100,000 points
+    room_ahead: float = 0.7  # of that radius must be empty ahead of a boundary, before a hole is looked for
     surely_empty: float = 1.5  # spacings; a place this far from every point may be in a hole
     hole_facing: float = 0.3  # cosine; round a hole the surface heads for its middle, unlike at a tube's mouth
     least_facing: float = -0.3  # cosine; an arc that turns further away from its middle is the edge of an island

@@ -66,6 +66,13 @@ class Boundary:
         inward = self.near.points[rows].mean(0) - self.near.points[rows]
         return float((self.outward[rows] * inward).sum() / np.linalg.norm(inward, axis=1).sum())
 
+    def has_room(self, rows: np.ndarray) -> bool:
+        """Whether there is empty space enough for a hole ahead of `rows`. Chance and noise leave none."""
+        near, rows = self.near, rows[:: len(rows) // 64 + 1]
+        reach = SETTINGS.narrowest_hole * float(np.median(near.spacing[near.rows[rows]]))
+        squared = near.tree.query(near.points[rows] + reach * self.outward[rows], 1)[0]
+        return bool(np.mean(squared > (SETTINGS.room_ahead * reach) ** 2) > 0.25)
+
     def band(self, rows: np.ndarray, steps: int) -> np.ndarray:
         """`rows`, and the points up to so many steps from neighbour to neighbour away."""
         for _ in range(steps):

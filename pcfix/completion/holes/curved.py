@@ -27,7 +27,7 @@ def fill_curved(boundary: Boundary, widest: float, closed: np.ndarray) -> list[N
     if not (arcs := [arc for arc in boundary.arcs if closed[arc].mean() < 0.5]):
         return []
     centres = np.array([near.points[arc].mean(0) for arc in arcs])
-    for arc in (arc for arc in arcs if len(arc) >= SETTINGS.fewest_on_boundary):
+    for arc in (arc for arc in arcs if len(arc) >= SETTINGS.fewest_on_boundary and boundary.has_room(arc)):
         for rows in _with_neighbours(near, arc, arcs, centres, widest):
             if closed[rows].mean() > 0.3 or not _surrounds(boundary, rows):
                 continue

@@ -28,6 +28,8 @@ def fill_sheets(boundary: Boundary, size: float) -> tuple[list[NewPoints], np.nd
         spacing = float(np.median(near.spacing[arc]))
         if settled[arc].mean() > 0.5 or radius > size + spacing or boundary.facing(arc) < SETTINGS.least_facing:
             continue
+        if not boundary.has_room(arc):
+            continue
         tree = tree or scipy.spatial.KDTree(near.points, balanced_tree=False)
         sheet = _Sheet(boundary, arc, size, is_edge)
         for reach in np.unique(np.minimum([1.3 * radius, 4 * radius], size + radius) + 5 * spacing):

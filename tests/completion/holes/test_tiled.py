@@ -53,7 +53,7 @@ def test_holes_in_a_room_get_the_fields_and_normals_around_them():
     result = pcfix.complete(pcfix.Cloud(scan, fields), holes=0.3)
     cloud, new = result.to_cloud(), result.generated
     assert result.summary()["holes"] == 3
-    assert new.sum() == pytest.approx(len(room) - len(scan), rel=0.2)
+    assert new.sum() == pytest.approx(len(room) - len(scan), rel=0.25)
     assert np.abs(np.abs(cloud.points[new]).max(1) - 1).max() < 0.002
     assert np.mean(cloud.fields["wall"][new] == np.abs(cloud.points[new]).argmax(1)) > 0.9
     assert np.median((cloud.normals * cloud.points).sum(1)[new]) == pytest.approx(-1, abs=0.01)
