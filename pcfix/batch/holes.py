@@ -9,20 +9,20 @@ import numpy as np
 from pcfix.cloud import Cloud
 from pcfix.completion import Completed
 from pcfix.completion.assembly import with_holes_filled
-from pcfix.completion.options import Options
+from pcfix.completion.options import CompletionOptions
 from pcfix.completion.settings import SETTINGS
 from pcfix.completion.solids.normals import plane_normals
 from pcfix.streaming.budget import Budget, Streaming
 from pcfix.streaming.job import PARENT, BlockResult, ChunkResult
 
 
-def streaming_for(options: Options, budget: Budget, scratch: Path | None) -> Streaming:
+def streaming_for(options: CompletionOptions, budget: Budget, scratch: Path | None) -> Streaming:
     """A block's halo holds the largest hole that is to be closed."""
     assert options.holes is not None
     return Streaming(budget, scratch, lambda points: HolesAssembly(options), SETTINGS.halo * options.holes)
 
 
-def fill_block(block: Cloud, options: Options) -> BlockResult:
+def fill_block(block: Cloud, options: CompletionOptions) -> BlockResult:
     """The block has no fields, so only the assembly can turn the new normals to the side of the file's own."""
     result, old = with_holes_filled(block, options), len(block)
     assert result.expected_error is not None
@@ -42,7 +42,7 @@ class HolesAssembly:
     stage = "complete"
     fields: tuple[str, ...] = ()
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: CompletionOptions) -> None:
         self.options, self.counts, self.errors = options, Counter[str](), list[float]()
 
     def finish(self, chunk: Cloud, result: ChunkResult) -> Cloud:

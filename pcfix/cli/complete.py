@@ -18,7 +18,7 @@ SET_ASIDE = {"floor": "on a floor or table", "strays": "astray", "not_measured":
 MESH_FORMATS = {".stl", ".ply", ".obj", ".off"}
 
 
-class Normals(StrEnum):
+class NormalsChoice(StrEnum):
     KEEP, ADD = "keep", "add"
 
 
@@ -39,8 +39,8 @@ def complete(
         bool, typer.Option("--mesh", help="Write a closed mesh of each object, as STL always does.")
     ] = False,
     normals: Annotated[
-        Normals, typer.Option(help="add: give outward normals to a cloud that has none.")
-    ] = Normals.KEEP,
+        NormalsChoice, typer.Option(help="add: give outward normals to a cloud that has none.")
+    ] = NormalsChoice.KEEP,
     shape_only: Annotated[
         bool, typer.Option("--shape-only", help="Write the model's whole shape and no measured point, as papers do.")
     ] = False,
@@ -103,10 +103,10 @@ def complete(
     streaming = None
     if holes is not None and not as_mesh:
         from pcfix.batch.holes import streaming_for
-        from pcfix.completion.options import Options
+        from pcfix.completion.options import CompletionOptions
 
         budget = budget_for(max_memory, is_local=scheduler is None)
-        streaming = streaming_for(Options(holes=holes, normals=normals.value), budget, scratch)
+        streaming = streaming_for(CompletionOptions(holes=holes, normals=normals.value), budget, scratch)
     elif max_memory or scratch:
         raise UsageError("--max-memory and --scratch need --holes and points as output: objects are completed whole")
     process("complete", request, make_job, summary_lines, threads, quiet, Spread(scheduler, gpus, device), streaming)

@@ -10,12 +10,12 @@ from pcfix.completion.holes.tiled import fill_holes
 from pcfix.completion.new_points import NewPoints
 from pcfix.completion.objects.filling import Filling
 from pcfix.completion.objects.scanned_object import PreparedScan, refuse_scene_mesh
-from pcfix.completion.options import Options
+from pcfix.completion.options import CompletionOptions
 from pcfix.completion.result import Completed
 from pcfix.completion.solids.solid import Solid
 
 
-def with_holes_filled(cloud: Cloud, options: Options) -> Completed:
+def with_holes_filled(cloud: Cloud, options: CompletionOptions) -> Completed:
     """The cloud with points in its holes up to the size that the options give."""
     assert options.holes is not None
     points, rows, measured = usable_points(cloud)
@@ -24,7 +24,7 @@ def with_holes_filled(cloud: Cloud, options: Options) -> Completed:
     return replace(result, in_holes=new.size, hole_rows=rows[holes], unmeasured=len(cloud) - measured)
 
 
-def with_faces(mesh: Cloud, options: Options) -> Completed:
+def with_faces(mesh: Cloud, options: CompletionOptions) -> Completed:
     """The mesh with faces in its holes."""
     from pcfix.completion.holes.meshes import close_mesh  # SciPy's sparse matrices are slow to import
 
@@ -42,7 +42,9 @@ def with_faces(mesh: Cloud, options: Options) -> Completed:
     )
 
 
-def with_objects_completed(scan: PreparedScan, fillings: list[Filling], options: Options, has_error: bool) -> Completed:
+def with_objects_completed(
+    scan: PreparedScan, fillings: list[Filling], options: CompletionOptions, has_error: bool
+) -> Completed:
     """The cloud with the `fillings` of its objects. `has_error` says whether the model gives an expected error."""
     cloud, parts, solids, numbers = scan.cloud, [], [], np.zeros(len(scan.cloud), np.uint16)
     for number, (one, filling) in enumerate(zip(scan.objects, fillings, strict=True), 1):
@@ -69,7 +71,7 @@ def with_objects_completed(scan: PreparedScan, fillings: list[Filling], options:
     )
 
 
-def _extended(cloud: Cloud, new: NewPoints, options: Options) -> Completed:
+def _extended(cloud: Cloud, new: NewPoints, options: CompletionOptions) -> Completed:
     """`new` is in the cloud's metric frame, and its parents are rows of the cloud."""
     old = 0 if options.shape_only else len(cloud)
     points = np.concatenate([cloud.points[:old], cloud.metric_frame().from_metric(new.points)])

@@ -11,7 +11,7 @@ from pcfix.completion.assembly import with_faces, with_holes_filled, with_object
 from pcfix.completion.objects.filling import fill, shape_alone
 from pcfix.completion.objects.inference import WholeShape, predict_shapes
 from pcfix.completion.objects.scanned_object import PreparedScan, ScannedObject, find_objects, is_mesh
-from pcfix.completion.options import Options
+from pcfix.completion.options import CompletionOptions
 from pcfix.completion.result import Completed
 from pcfix.completion.settings import SETTINGS
 from pcfix.errors import PcfixError
@@ -42,7 +42,7 @@ class Completer:
         model: Model = None,
         device: str = "auto",
     ) -> None:
-        self.options = Options(count, up, viewpoint, holes, normals, shape_only, keep_floor, force)
+        self.options = CompletionOptions(count, up, viewpoint, holes, normals, shape_only, keep_floor, force)
         self.device = choose_device(device if holes is None else "cpu")
         self.batch_clouds = BATCH_CLOUDS[self.device.type]
         if holes is None:

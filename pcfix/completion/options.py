@@ -13,7 +13,7 @@ LARGEST_COUNT = 50_000_000
 
 
 @dataclass(frozen=True)
-class Options:
+class CompletionOptions:
     """`pcfix.complete` describes each."""
 
     count: int | None = None

@@ -12,7 +12,7 @@ from pcfix.cloud import Cloud
 from pcfix.cloud.fields import COLOURS
 from pcfix.cloud.lists import Lists
 from pcfix.completion.new_points import NewPoints
-from pcfix.completion.options import Options
+from pcfix.completion.options import CompletionOptions
 from pcfix.completion.solids.normals import facing_outward, plane_normals
 from pcfix.completion.solids.solid import Solid
 from pcfix.errors import PcfixError
@@ -23,7 +23,7 @@ from pcfix.geometry.measured import measured
 class Completed(Extended):
     """The input's points and then the new ones. With `shape_only`, `points` holds the new ones alone."""
 
-    options: Options
+    options: CompletionOptions
     expected_error: np.ndarray | None  # a distance for each of `points`, 0 if measured; None if the model gives none
     objects: np.ndarray | None = None  # for each of `points` its object, from 1, or 0; None if only holes were closed
     solids: Sequence[Solid] = ()  # one for each object

@@ -107,7 +107,17 @@ def _finished(draft: _Draft, moves: Iterator[np.ndarray]) -> Upsampled:
 def upsample(
     points: Cloud | np.ndarray, *, factor: float = 4, model: str | os.PathLike[str] | None = None, device: str = "auto"
 ) -> Upsampled:
-    """Makes an (N, 3) array or a Cloud `factor` times as dense. The options are the command line's."""
+    """Makes an (N, 3) array or a Cloud `factor` times as dense.
+
+    Args:
+        points: the cloud, in any pose and unit.
+        factor: the number of points after, over that before; above 1 and at most 256.
+        model: the denoiser that pulls new points onto the surface: a name from `pcfix models`, or a weights file.
+        device: "auto", "cpu", "cuda", "cuda:N" or "mps".
+
+    Raises:
+        PcfixError: for too few points, or a result that would be too large.
+    """
     result = Upsampler(factor=factor, model=model, device=device).upsample_all([points])[0]
     if isinstance(result, PcfixError):
         raise result

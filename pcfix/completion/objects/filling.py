@@ -51,8 +51,8 @@ def shape_alone(one: ScannedObject, shape: WholeShape, count: int | None) -> Fil
 def _missing_part(one: ScannedObject, shape: WholeShape) -> tuple[NewPoints, float]:
     """The points of the shape that the scan lacks and its surroundings allow, and the share that the scan spans."""
     pose, points = one.scan.pose, shape.points
-    if one.surroundings.ground:
-        points = pose.enter(one.surroundings.onto_ground(pose.leave(points), SETTINGS.sunken * pose.radius))
+    if one.space.ground:
+        points = pose.enter(one.space.onto_ground(pose.leave(points), SETTINGS.sunken * pose.radius))
     missing, nearest, seen = compare(one.boundary, points)
     part = _allowed(one, NewPoints(points, one.known.parents[nearest], shape.error).only(missing))
     return part if part.size >= SETTINGS.neighbours else NOTHING, seen
@@ -62,7 +62,7 @@ def _allowed(one: ScannedObject, new: NewPoints, keep_count: bool = False) -> Ne
     """Without the points under the ground or in free space. With `keep_count`, others are put among the rest."""
     scan = one.scan
     margin = float(np.median(scan.near.spacing[scan.even])) + 2 * noise_of(scan.near, scan.even)
-    allowed = one.surroundings.allows(scan.pose.leave(new.points), margin * scan.pose.radius)
+    allowed = one.space.allows(scan.pose.leave(new.points), margin * scan.pose.radius)
     if not keep_count:
         return new.only(allowed)
     return new.only(allowed).resized(new.size) if 1 < allowed.sum() < new.size else new

@@ -27,7 +27,7 @@ def predict_shapes(
     shapes: dict[ScannedObject, WholeShape] = {}
     takes_up = Ability.UP_HINT in network.abilities
     for with_up in False, True:
-        alike = [one for one in objects if (takes_up and one.surroundings.up is not None) == with_up]
+        alike = [one for one in objects if (takes_up and one.space.up is not None) == with_up]
         for start in range(0, len(alike), batch):
             some = alike[start : start + batch]
             shapes.update(zip(some, _predict(network, some, count, with_up), strict=True))
@@ -44,7 +44,7 @@ def _predict(network: CompletionNetwork, objects: list[ScannedObject], count: in
         partial = np.array([frame.enter(scan) for frame, scan in zip(frames, scans, strict=True)])
     up = None
     if with_up:
-        ups = [one.surroundings.up @ frame.axes for one, frame in zip(objects, frames, strict=True)]
+        ups = [one.space.up @ frame.axes for one, frame in zip(objects, frames, strict=True)]
         up = torch.from_numpy(np.array(ups)).float().to(network.device)
     prediction = network.predict(torch.from_numpy(partial).to(network.device), up, count)
     shapes = prediction.points.float().cpu().numpy()

@@ -12,11 +12,11 @@ from pcfix.completion.holes.boundary import Boundary
 from pcfix.completion.holes.curved import fill_curved
 from pcfix.completion.new_points import NewPoints
 from pcfix.completion.objects.free_space import FreeSpace, evident_viewpoint, is_one_view
+from pcfix.completion.objects.known_space import KnownSpace
 from pcfix.completion.objects.scan import NormalisedScan
 from pcfix.completion.objects.scene_class import refuse_scene
 from pcfix.completion.objects.segmentation import segment
-from pcfix.completion.objects.surroundings import Surroundings
-from pcfix.completion.options import Options
+from pcfix.completion.options import CompletionOptions
 from pcfix.completion.settings import SETTINGS
 from pcfix.errors import PcfixError
 from pcfix.geometry.neighbourhoods import Neighbourhoods
@@ -27,19 +27,19 @@ from pcfix.geometry.sampling import uniform
 class ScannedObject:
     scan: NormalisedScan
     rows: np.ndarray  # for each point of the scan's source, its row in the cloud
-    surroundings: Surroundings
+    space: KnownSpace
     small_holes: list[NewPoints]  # patches, at the density of the scan's sample
     bases: list[NewPoints]
 
     @classmethod
-    def of(cls, scan: NormalisedScan, rows: np.ndarray, surroundings: Surroundings, one_view: bool) -> "ScannedObject":
+    def of(cls, scan: NormalisedScan, rows: np.ndarray, space: KnownSpace, one_view: bool) -> "ScannedObject":
         """Closes its holes. The loop that `one_view` leaves is a silhouette, so what lies behind is for the model."""
         boundary, closed = scan.boundary, np.zeros(len(scan.points), bool)
         is_dense = len(scan.points) >= SETTINGS.dense_points
         small_holes = fill_curved(boundary, SETTINGS.widest_curved_hole, closed) if is_dense else []
-        up = None if surroundings.up is None else surroundings.up @ scan.pose.axes
+        up = None if space.up is None else space.up @ scan.pose.axes
         bases = [] if one_view else close_loops(boundary, boundary.rows[~closed[boundary.rows]], up)
-        return cls(scan, rows, surroundings, small_holes, bases)
+        return cls(scan, rows, space, small_holes, bases)
 
     @cached_property
     def known(self) -> NewPoints:
@@ -77,7 +77,7 @@ class PreparedScan:
     ground_points: int
 
 
-def find_objects(cloud: Cloud, options: Options) -> PreparedScan:
+def find_objects(cloud: Cloud, options: CompletionOptions) -> PreparedScan:
     """Raises PcfixError for too few points, and for a scene unless the options force it."""
     points, rows, measured = usable_points(cloud)
     points, rows = _surface_of(cloud, rows) or (points, rows)
@@ -94,18 +94,18 @@ def find_objects(cloud: Cloud, options: Options) -> PreparedScan:
     if not options.force:
         refuse_scene(cloud, scan, found, one_view)
     up = found.ground.normal if found.ground else options.up_vector
-    surroundings = Surroundings(up, found.ground, None if viewpoint is None else FreeSpace.of(points, viewpoint))
+    space = KnownSpace(up, found.ground, None if viewpoint is None else FreeSpace.of(points, viewpoint))
     scans = [scan if len(own) == len(points) else NormalisedScan.of(points[own]) for own in found.objects]
     objects = [
-        ScannedObject(one, rows[own], surroundings, [], [])
+        ScannedObject(one, rows[own], space, [], [])
         if options.shape_only
-        else ScannedObject.of(one, rows[own], surroundings, one_view)
+        else ScannedObject.of(one, rows[own], space, one_view)
         for one, own in zip(scans, found.objects, strict=True)
     ]
     return PreparedScan(cloud, objects, len(cloud) - measured, found.ground_points)
 
 
-def refuse_scene_mesh(mesh: Cloud, options: Options) -> None:
+def refuse_scene_mesh(mesh: Cloud, options: CompletionOptions) -> None:
     """Raises PcfixError if the faces of `mesh` make a scene."""
     if surface := _surface_of(mesh, np.arange(0)):
         scan = NormalisedScan.of(surface[0])

@@ -7,6 +7,7 @@ from skimage import measure
 from pcfix.completion.settings import SETTINGS
 from pcfix.completion.solids.grid import read
 from pcfix.completion.solids.volume import filled
+from pcfix.errors import PcfixError
 from pcfix.geometry.kdtree import KDTree
 
 NEAREST_ZERO = 0.02  # voxels; corners of the mesh then never coincide, even as float32
@@ -20,6 +21,8 @@ def closed_surface(field: np.ndarray, measured: np.ndarray) -> tuple[np.ndarray,
     for axis in range(3):
         np.moveaxis(field, axis, 0)[[0, -1]] = -1
     parts, count = scipy.ndimage.label(field > 0)
+    if not count:
+        raise PcfixError("its points enclose no volume, so there is no mesh")
     if count > 1:
         _join(field, parts, measured)
         parts = scipy.ndimage.label(field > 0)[0]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pcfix.cloud import Cloud
-from pcfix.completion.options import Options
+from pcfix.completion.options import CompletionOptions
 from pcfix.completion.settings import SETTINGS
 from pcfix.geometry.kdtree import KDTree
 from pcfix.geometry.neighbourhoods import fit_planes
@@ -16,7 +16,7 @@ def plane_normals(cloud: np.ndarray, points: np.ndarray, towards: np.ndarray) ->
     return normals * np.where((normals * towards).sum(1, keepdims=True) < 0, -1, 1)
 
 
-def facing_outward(cloud: Cloud, points: np.ndarray, options: Options) -> np.ndarray:
+def facing_outward(cloud: Cloud, points: np.ndarray, options: CompletionOptions) -> np.ndarray:
     """(n, 3) vectors to the sensor if one is known, and otherwise up and away from the middle of `points`."""
     sensor = cloud.sensor_positions() if options.viewpoint is None else np.array(options.viewpoint, float)
     if sensor is not None and sensor.ndim == 1:

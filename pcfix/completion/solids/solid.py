@@ -23,12 +23,12 @@ class Solid:
 
     def __init__(self, one: ScannedObject, guessed: NewPoints) -> None:
         """`guessed` are the model's points that the object lacks. The work is put off until it is asked for."""
-        self.object, self.guessed, self.surroundings = one, guessed, one.surroundings
+        self.object, self.guessed, self.space = one, guessed, one.space
 
     @cached_property
     def _axes(self) -> np.ndarray:
         """(3, 3) from the normalised scan's frame to the solid's. With a ground plane, the third is its normal."""
-        scan, ground = self.object.scan, self.surroundings.ground
+        scan, ground = self.object.scan, self.space.ground
         axes = PlaneFrame.through(scan.sketch, None if ground is None else ground.normal @ scan.pose.axes).axes.T
         return (axes * np.linalg.det(axes)).astype(np.float32)  # a mirror image would turn the mesh inside out
 
@@ -75,8 +75,8 @@ class Solid:
             normals = fit_planes(near.points, near.tree.query(near.points, min(32, len(voxels)))[1]).normals
         votes = read(self.field, voxels - 1.5 * normals) - read(self.field, voxels + 1.5 * normals)
         # Both sides of a thin sheet are outside. It faces as most of the scan does, or away from the middle.
-        if self.surroundings.free_space:
-            towards = _unit(self.pose.enter(self.surroundings.free_space.viewpoint) - near.points)
+        if self.space.free_space:
+            towards = _unit(self.pose.enter(self.space.free_space.viewpoint) - near.points)
             votes += 3 * (normals * towards).sum(1)
         votes += normals @ (votes @ normals) / len(votes) + (normals * near.points).sum(1) / 2
         for _ in range(3):
@@ -98,7 +98,7 @@ class Solid:
         grid, field = self.grid.refined(self.field)
         voxels = grid.enter(self.near.points)
         field = with_detail(field, voxels, self.known_normals, self.near.spacing / grid.step)
-        if ground := self.surroundings.ground:  # the grid's layers are level
+        if ground := self.space.ground:  # the grid's layers are level
             layers = grid.leave(np.outer(np.arange(grid.shape[2]), [0, 0, 1]))
             np.minimum(field, ground.height(self.pose.leave(layers)) / self.pose.radius / grid.step, out=field)
         vertices, triangles = closed_surface(field, voxels)
@@ -114,7 +114,7 @@ class Solid:
         return NewPoints(self.pose.leave(vertices), self.object.rows[scan.rows[nearest]], error.astype(np.float32))
 
     def _is_seen_through(self, grid: Grid, voxels: np.ndarray, margin: float) -> np.ndarray:
-        if not (free_space := self.surroundings.free_space):
+        if not (free_space := self.space.free_space):
             return np.zeros(len(voxels), bool)
         return free_space.clearance(self.pose.leave(grid.leave(voxels)), 4) > margin * grid.step * self.pose.radius
 

@@ -5,12 +5,12 @@ from shapes import cube, sphere, woodland
 
 import pcfix
 from pcfix.completion.objects.scanned_object import find_objects
-from pcfix.completion.options import Options
+from pcfix.completion.options import CompletionOptions
 from pcfix.simulation.household import depth_frame, household_things, surface_points, table_top
 
 
 def prepared(points, **options):
-    return find_objects(pcfix.Cloud(points), Options(**options))
+    return find_objects(pcfix.Cloud(points), CompletionOptions(**options))
 
 
 def front_of_egg(count=6000):
@@ -99,14 +99,14 @@ def test_the_viewpoint_is_found(frame, known_by):
     points, eye, _ = frame
     shift = -eye if known_by == "origin" else np.array([100, 200, 300])
     cloud = pcfix.Cloud(points + shift, grid=(300, 300) if known_by == "grid" else None)
-    scan = find_objects(cloud, Options(viewpoint=eye + shift if known_by == "option" else None))
+    scan = find_objects(cloud, CompletionOptions(viewpoint=eye + shift if known_by == "option" else None))
     assert len(scan.objects) == 3
-    assert scan.objects[0].surroundings.free_space.viewpoint == pytest.approx(eye + shift, abs=0.01)
+    assert scan.objects[0].space.free_space.viewpoint == pytest.approx(eye + shift, abs=0.01)
 
 
 def test_an_origin_behind_a_scan_or_in_it_is_no_viewpoint():
     for shift in 0, 4:
-        assert prepared(front_of_egg() + np.array([shift, 0, 0])).objects[0].surroundings.free_space is None
+        assert prepared(front_of_egg() + np.array([shift, 0, 0])).objects[0].space.free_space is None
 
 
 def test_each_thing_on_a_table_gets_a_back_and_a_number_and_nothing_lands_in_view(frame):

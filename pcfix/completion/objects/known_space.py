@@ -9,7 +9,7 @@ from pcfix.completion.objects.ground_plane import GroundPlane
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class KnownSpace:
     """In the frame of the input's points."""
 
     up: np.ndarray | None = None  # a unit vector
