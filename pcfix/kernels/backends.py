@@ -14,6 +14,7 @@ from types import ModuleType
 import torch
 
 from pcfix.kernels.autograd import check_edge_message
+from pcfix.kernels.failures import cause_of
 
 log = logging.getLogger(__name__)
 
@@ -83,6 +84,5 @@ def _checked(name: str, load: Callable[[], ModuleType | None]) -> ModuleType | N
     try:
         return load()
     except Exception as error:  # a missing compiler, a changed internal, a wrong answer: each has its own type
-        cause = str(error).strip().partition("\n")[0] or type(error).__name__
-        log.warning("the %s kernels failed their check (%s); using plain torch, which is slower", name, cause)
+        log.warning("the %s kernels failed their check (%s); using plain torch, which is slower", name, cause_of(error))
         return None

@@ -37,7 +37,9 @@ for kernel, types, warps in [
     (triton_edge._backward, "*bf16 *bf16 *i32 *fp32 *fp32 *bf16 *bf16 *fp32 *fp32 i32", 4),
 ]:
     constants = {name: sizes[name] for name in kernel.arg_names if name in sizes}
-    signature = dict(zip(kernel.arg_names, types.split() + ["constexpr"] * len(constants)))
+    signature = dict(zip(kernel.arg_names, types.split()))
+    if not triton.__version__.startswith("3.2."):
+        signature |= dict.fromkeys(constants, "constexpr")
     source = triton.compiler.ASTSource(kernel, signature, constants)
     assert triton.compile(source, GPUTarget("cuda", 90, 32), {"num_warps": warps}).asm["cubin"]
 """

@@ -51,10 +51,12 @@ def _search(
                 squared = tl.where(their_cloud[None, :] == cloud[:, None], dx * dx + dy * dy + dz * dz, float("inf"))
                 keys = squared.to(tl.int32, bitcast=True).to(tl.int64) << 32 | rows[None, :].to(tl.int64)
                 nearest, worst = tl.min(keys, 1), tl.max(best, 1)
-                while tl.max((nearest < worst).to(tl.int32), 0) > 0:
+                closer = tl.max((nearest < worst).to(tl.int32), 0)  # Triton 3.2 and 3.3 take no call in a condition
+                while closer > 0:
                     best = tl.where(best == worst[:, None], tl.minimum(nearest, worst)[:, None], best)
                     keys = tl.where(keys == nearest[:, None], 0x7FFFFFFFFFFFFFFF, keys)
                     nearest, worst = tl.min(keys, 1), tl.max(best, 1)
+                    closer = tl.max((nearest < worst).to(tl.int32), 0)
                 limit = tl.minimum(limit, (worst >> 32).to(tl.int32).to(tl.float32, bitcast=True))
             while (node > 0) & (node % FAN == 0):
                 node = (node - 1) // FAN
