@@ -11,13 +11,12 @@ from torch import Tensor
 from pcfix.errors import PcfixError
 from pcfix.geometry.cells import Cells
 from pcfix.geometry.tiles import Tile, cut_tiles
-from pcfix.kernels.devices import is_out_of_memory
+from pcfix.kernels.devices import batch_points_for, is_out_of_memory
 from pcfix.kernels.packed import Packed
 from pcfix.models.pyramid import Levels, Pyramid, coarsest_levels
 
 log = logging.getLogger(__name__)
 
-BATCH_POINTS = {"cpu": 330_000, "cuda": 3_000_000, "mps": 120_000}  # halos included
 FEWEST_BATCH_POINTS = 5_000
 
 # Takes a batch, and the length of each point's unit (N,) in the cloud's own. Returns tensors of N rows each.
@@ -36,7 +35,7 @@ class TiledInference:
     """`batch_points` bounds the memory. It suits the device by default, and shrinks if the device runs out."""
 
     def __init__(self, device: torch.device, batch_points: int | None = None) -> None:
-        self.device, self.batch_points = device, batch_points or BATCH_POINTS[device.type]
+        self.device, self.batch_points = device, batch_points or batch_points_for(device)
 
     def run(self, queries: Sequence[Query], forward: Forward, advance: Callable[[int], None]) -> list[list[np.ndarray]]:
         """The outputs of `forward` for each query. `advance` is told how many more points are done."""
