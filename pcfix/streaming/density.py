@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcfix.cloud import Cloud
-from pcfix.cloud.fields import is_scalar
+from pcfix.cloud.fields import find_field, is_scalar
 from pcfix.geometry.distinct import distinct
 from pcfix.geometry.measured import is_position, no_data_heights
 
@@ -25,7 +25,7 @@ class DensitySample:
     weights: np.ndarray  # how many points each stands for
     repeated: np.ndarray  # (R, 3) positions that occur thousands of times: where a scanner stood, for each lost pulse
     no_data: list[float]  # heights
-    field_types: dict[str, np.dtype]  # of the fields that were asked for and are there
+    field_types: dict[str, np.dtype]  # of the fields that were asked for and are there, under the file's names
 
     def usable(self, points: np.ndarray) -> np.ndarray:
         """Which rows go into blocks: `measured`, as far as it can be told from the whole file's sample."""
@@ -46,7 +46,7 @@ def sample_density(chunks: Iterable[Cloud], largest_sample: int, fields: Sequenc
             sample, lots = sample[lots < rate], lots[lots < rate]
         if len(heights := chunk.points[is_known, 2]):  # a rare no-data height would not be drawn
             ends += [chunk.points[(chunk.points[:, 2] == end) & is_known][:2] for end in {heights.min(), heights.max()}]
-        for name in fields:
+        for name in (find_field(chunk.fields, meaning) or meaning for meaning in fields):
             if (values := chunk.field(name)) is not None and is_scalar(values):
                 types[name] = np.promote_types(types.get(name, values.dtype), values.dtype)
     first, seen_as = distinct(sample)

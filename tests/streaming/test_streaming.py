@@ -185,3 +185,13 @@ def test_two_runs_do_not_share_scratch(command, smoothing):
     if sys.platform != "win32":
         folder.symlink_to(".")
         assert "is a link" in command(f"denoise in.ply -o out.ply {SMALL}").err and Path("in.ply").exists()
+
+
+@pytest.mark.parametrize(("name", "marked"), [("class", 0), ("scalar_Classification", 100)])
+def test_a_field_means_in_a_block_what_its_name_means_in_the_whole_file(command, name, marked):
+    classes = np.where(np.arange(len(NOISY)) % 120 == 0, 7, 1).astype(np.uint8)
+    pcfix.write("in.ply", pcfix.Cloud(NOISY, {name: classes}))
+    for report, memory in ("whole.json", ""), ("streamed.json", SMALL):
+        assert command(f"denoise in.ply -o out.ply --max-move 0 --report {report} {memory}").code == 0
+        assert facts(report)["marked_noise"] == marked
+    assert facts("streamed.json")["blocks"] > 1
