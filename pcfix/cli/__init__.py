@@ -15,6 +15,7 @@ from pcfix.cli.console import complain, show_log
 from pcfix.cli.convert import convert
 from pcfix.cli.denoise import denoise
 from pcfix.cli.eval import EvalCommand, evaluate
+from pcfix.cli.help import Command, Group
 from pcfix.cli.info import info
 from pcfix.cli.models import models
 from pcfix.cli.train import train
@@ -23,20 +24,21 @@ from pcfix.cli.view import view
 from pcfix.errors import PcfixError
 
 app = typer.Typer(
+    cls=Group,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(denoise)
-app.command()(complete)
-app.command()(upsample)
-app.command()(convert)
+app.command(cls=Command)(denoise)
+app.command(cls=Command)(complete)
+app.command(cls=Command)(upsample)
+app.command(cls=Command)(convert)
 app.command("eval", cls=EvalCommand)(evaluate)
-app.command()(info)
-app.command()(models)
-app.command()(train)
-app.command()(view)
+app.command(cls=Command)(info)
+app.command(cls=Command)(models)
+app.command(cls=Command)(train)
+app.command(cls=Command)(view)
 
 
 def show_version(wanted: bool) -> None:

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand
 
 from pcfix.cli.console import progress_bar, say, show_log
+from pcfix.cli.help import Command
 from pcfix.cli.options import Columns
 from pcfix.errors import UsageError
 
@@ -17,7 +17,7 @@ class AlignMode(StrEnum):
     GLOBAL, FINE = "global", "fine"
 
 
-class EvalCommand(TyperCommand):
+class EvalCommand(Command):
     """Lets --align stand with or without its mode, which Typer has no way to declare."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
