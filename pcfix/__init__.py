@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from pcfix.errors import FileError, PcfixError, UsageError
 
 if TYPE_CHECKING:
-    from pcfix.cloud import Cloud
+    from pcfix.cloud import Batch, Cloud
     from pcfix.completion import Completer, complete
     from pcfix.denoising import Denoiser, denoise
     from pcfix.evaluation import evaluate
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.2.0"
 __all__ = [
+    "Batch",
     "Cloud",
     "Completer",
     "Denoiser",
@@ -32,6 +33,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "Batch": "cloud",
     "Cloud": "cloud",
     "Completer": "completion",
     "Denoiser": "denoising",

@@ -1,5 +1,6 @@
 """numba's compiler, with a disk cache wherever one can be written, and a word to the user while it works."""
 
+import ctypes
 import functools
 import inspect
 import logging
@@ -19,6 +20,24 @@ log = logging.getLogger(__name__)
 # With OpenMP, numba shares torch's threads. TBB, its first choice where that is installed, competes with them.
 if sys.platform == "linux" and "NUMBA_THREADING_LAYER_PRIORITY" not in os.environ:
     numba.config.THREADING_LAYER_PRIORITY = ["omp", "tbb", "workqueue"]  # type: ignore[attr-defined]
+
+
+def _revive_after_fork() -> None:
+    """A forked child, such as a DataLoader's worker, lacks its parent's OpenMP threads, and would wait for them.
+
+    So numba ends such a child. With one thread nothing waits, and launching the pool again tells numba that it is safe.
+    """
+    if not (pool := sys.modules.get("numba.np.ufunc.omppool")):
+        return
+    numba.set_num_threads(1)
+    launch = ctypes.CFUNCTYPE(None, ctypes.c_int)(pool.launch_threads)
+    launch(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)
+
+
+if sys.platform == "linux":
+    os.register_at_fork(after_in_child=_revive_after_fork)
 
 
 def jit(**options: Any) -> Callable[[Callable[..., Any]], Any]:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from pcfix.cloud.arrays import as_array, as_points
 from pcfix.cloud.crs import Crs, MetricFrame
 from pcfix.cloud.fields import NORMALS, find_field, is_scalar, meaning_of, portable_fields
 from pcfix.cloud.lists import Lists
@@ -52,15 +53,15 @@ class Cloud:
 
     def __post_init__(self) -> None:
         points = as_points(self.points)
-        if getattr(self.points, "dtype", None) == np.float32:
+        if str(getattr(self.points, "dtype", None)).lower().endswith("float32"):
             object.__setattr__(self, "single_precision", True)
         object.__setattr__(self, "points", points)
-        object.__setattr__(self, "fields", {name: np.asarray(values) for name, values in self.fields.items()})
+        object.__setattr__(self, "fields", {name: as_array(values) for name, values in self.fields.items()})
         for name, values in self.fields.items():
             if values.shape[:1] != (len(points),):
                 raise UsageError(f"field {name!r} has shape {values.shape}, but there are {len(points)} points")
         if self.faces is not None and not isinstance(self.faces, Lists) and len(self.faces):
-            object.__setattr__(self, "faces", Lists.of(np.asarray(self.faces)))
+            object.__setattr__(self, "faces", Lists.of(as_array(self.faces)))
         if self.polygons is not None:
             corners = self.polygons.values
             wrong = corners[(corners < 0) | (corners >= len(points))]
@@ -172,7 +173,7 @@ class Cloud:
 
     def without_rows(self, mask: np.ndarray) -> "Cloud":
         """Drops the rows where `mask` is true, and the faces that use them. An organised cloud gets NaN there."""
-        mask = np.asarray(mask)
+        mask = as_array(mask)
         if mask.dtype != bool or mask.shape != (len(self),):
             raise UsageError(f"the mask must hold one boolean for each of the {len(self)} points")
         if self.grid:
@@ -241,14 +242,6 @@ class Cloud:
 def _unit_length(dtype: np.dtype) -> int:
     """Normals stored as 8-bit or 16-bit integers use the whole range."""
     return int(np.iinfo(dtype).max) if dtype.kind == "i" and dtype.itemsize <= 2 else 1
-
-
-def as_points(points: np.ndarray) -> np.ndarray:
-    with np.errstate(invalid="ignore"):  # a signalling NaN is a NaN like any other
-        points = np.asarray(points, dtype=np.float64)
-    if points.ndim != 2 or points.shape[1] != 3:
-        raise UsageError(f"points must have shape (N, 3), not {points.shape}")
-    return points
 
 
 def points_from(columns: Sequence[np.ndarray]) -> np.ndarray:

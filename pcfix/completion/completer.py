@@ -6,7 +6,7 @@ from contextlib import nullcontext
 
 import numpy as np
 
-from pcfix.cloud import Cloud
+from pcfix.cloud import Batch, Cloud, CloudLike, as_cloud, one_or_batch
 from pcfix.completion.assembly import with_faces, with_holes_filled, with_objects_completed
 from pcfix.completion.objects.filling import fill, shape_alone
 from pcfix.completion.objects.inference import WholeShape, predict_shapes
@@ -15,6 +15,7 @@ from pcfix.completion.options import CompletionOptions
 from pcfix.completion.result import Completed
 from pcfix.completion.settings import SETTINGS
 from pcfix.errors import PcfixError
+from pcfix.inference.isolation import isolated
 from pcfix.kernels.devices import choose_device
 from pcfix.kernels.threads import side_by_side
 from pcfix.models.completer import CompletionNetwork
@@ -28,6 +29,7 @@ _GPU = threading.Lock()  # one batch at a time bounds its memory, while other th
 class Completer:
     """Holds the model and the options, which `pcfix.complete` describes, for any number of clouds."""
 
+    @isolated()
     def __init__(
         self,
         *,
@@ -54,13 +56,14 @@ class Completer:
                 network.require(Ability.ANY_COUNT, "--points")
             self.network = network
 
+    @isolated()
     def complete_all(
-        self, clouds: Sequence[Cloud | np.ndarray], advance: Callable[[float], None] = lambda share: None
+        self, clouds: Sequence[CloudLike], advance: Callable[[float], None] = lambda share: None
     ) -> list[Completed | PcfixError]:
         """A result for each cloud, or why it was refused.
 
         Args:
-            clouds: each an (N, 3) array or a Cloud.
+            clouds: each as for `pcfix.complete`.
             advance: is told each further share of the work done.
         """
         results: list[Completed | PcfixError] = []
@@ -70,9 +73,9 @@ class Completer:
             advance(len(done) / len(clouds))
         return results
 
-    def _complete_batch(self, clouds: Sequence[Cloud | np.ndarray]) -> list[Completed | PcfixError]:
+    def _complete_batch(self, clouds: Sequence[CloudLike]) -> list[Completed | PcfixError]:
         """Finds the objects and closes their holes, predicts their whole shapes, and adds what each scan lacks."""
-        prepared = [self._prepare(cloud if isinstance(cloud, Cloud) else Cloud(cloud)) for cloud in clouds]
+        prepared = [self._prepare(as_cloud(cloud)) for cloud in clouds]
         objects = [one for scan in prepared if isinstance(scan, PreparedScan) for one in scan.objects]
         shapes = self._predict([one for one in objects if self.options.shape_only or not one.is_closed])
         return [self._finish(scan, shapes) if isinstance(scan, PreparedScan) else scan for scan in prepared]
@@ -113,7 +116,7 @@ def _shared_out(count: int | None, sizes: list[int]) -> Sequence[int | None]:
 
 
 def complete(
-    points: Cloud | np.ndarray,
+    points: CloudLike,
     *,
     count: int | None = None,
     up: str | None = None,
@@ -125,11 +128,11 @@ def complete(
     force: bool = False,
     model: Model = None,
     device: str = "auto",
-) -> Completed:
+) -> Completed | Batch[Completed]:
     """Fills in a partial scan of an object or of things on a table, or closes the holes of any scan or mesh.
 
     Args:
-        points: an (N, 3) array or a Cloud, in any pose and unit.
+        points: a cloud or a (B, N, 3) batch, in any pose and unit.
         count: how many points to add. By default they match the scan's density.
         up: the axis that points up, such as "z" or "-y", if it is known.
         viewpoint: the sensor's x, y and z, if the cloud does not show it. Nothing is added where it saw through.
@@ -156,7 +159,4 @@ def complete(
         model=model,
         device=device,
     )
-    result = completer.complete_all([points])[0]
-    if isinstance(result, PcfixError):
-        raise result
-    return result
+    return one_or_batch(points, completer.complete_all)

@@ -4,11 +4,13 @@ import math
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from pcfix.cloud import Cloud
+from pcfix.cloud import Batch, Cloud, CloudLike, as_cloud
+from pcfix.cloud.batches import batch_rows
 from pcfix.cloud.crs import MetricFrame
 from pcfix.errors import UsageError
 from pcfix.evaluation.alignment import Alignment, align, slight_misalignment
@@ -19,10 +21,9 @@ from pcfix.evaluation.prepared import Geometry, Prepared, shared_frame
 from pcfix.evaluation.surfaces import MeshSurface
 from pcfix.geometry.boxtree import BoxTree
 from pcfix.geometry.distances import BOUNDED, EXACT
+from pcfix.openmp import callers_threads
 
 FEWEST_SAMPLES = 10_000
-Points = Cloud | np.ndarray
-Mesh = Cloud | tuple[np.ndarray, np.ndarray]
 Align = bool | Literal["fine"]
 
 
@@ -55,30 +56,39 @@ class Evaluation:
         return int(np.count_nonzero(~np.isnan(self.distances)))
 
 
+@callers_threads()
 def evaluate(
-    result: Points | Mesh,
+    result: CloudLike,
     *,
-    mesh: Mesh | None = None,
-    reference: Points | None = None,
-    before: Points | Mesh | None = None,
+    mesh: CloudLike | None = None,
+    reference: CloudLike | None = None,
+    before: CloudLike | None = None,
     samples: int | None = None,
     tolerance: float | None = None,
     align: Align = False,
     unit: str | None = None,
-) -> Evaluation:
+) -> Evaluation | Batch[Evaluation]:
     """Measures `result` against a mesh, a reference cloud or both.
 
     Args:
-        result: a Cloud, (N, 3) points or (vertices, faces). With faces it is measured as a surface.
+        result: a cloud or a (B, N, 3) batch. With faces it is measured as a surface.
         mesh: the true surface: a Cloud with faces, or (vertices, faces).
-        reference: the true points.
+        reference: the true points. For a batch it is one cloud for all, or a batch of the same length, as is `before`.
         before: what `result` was made from. It is measured too, and moved as `result` is by `align`.
         samples: how many points stand for a surface. By default as many as `result` has, and at least 10,000.
         tolerance: a distance, for the metrics `within_tolerance`, `over_tolerance` and `under_tolerance`.
         align: True registers `result` rigidly to the truth from any pose first, and "fine" from where it is.
         unit: a label for the clouds' unit, such as "mm". Nothing is converted.
     """
-    return Truth(mesh, reference, samples=samples, tolerance=tolerance, align=align, unit=unit).measure(result, before)
+    truth = partial(Truth, mesh, samples=samples, tolerance=tolerance, align=align, unit=unit)
+    if (results := batch_rows(result)) is None:
+        return truth(reference).measure(result, before)
+    references = batch_rows(reference)
+    inputs: list[CloudLike] = batch_rows(before) or [before] * len(results)
+    if {len(references or results), len(inputs)} != {len(results)}:
+        raise UsageError(f"the result is a batch of {len(results)} clouds, so every other batch must be as long")
+    truths = map(truth, references) if references else [truth(reference)] * len(results)
+    return Batch(one.measure(cloud, own) for one, cloud, own in zip(truths, results, inputs, strict=True))
 
 
 class Truth:
@@ -86,8 +96,8 @@ class Truth:
 
     def __init__(
         self,
-        mesh: Mesh | None = None,
-        reference: Points | None = None,
+        mesh: CloudLike | None = None,
+        reference: CloudLike | None = None,
         *,
         samples: int | None = None,
         tolerance: float | None = None,
@@ -109,8 +119,8 @@ class Truth:
 
     def measure(
         self,
-        result: Points | Mesh,
-        before: Points | Mesh | None = None,
+        result: CloudLike,
+        before: CloudLike | None = None,
         on_warning: Callable[[str], None] = lambda _: None,
     ) -> Evaluation:
         """Measures `result`, and `before` if given. `on_warning` hears of each warning before the long searches."""
@@ -218,16 +228,5 @@ def _probes(geometry: Geometry) -> np.ndarray:
     return MeshSurface(geometry.points, geometry.triangles).samples(2 * FEWEST_SAMPLES)
 
 
-def _clouds(**given: Points | Mesh | None) -> dict[str, Cloud]:
-    return {role: _as_cloud(cloud) for role, cloud in given.items() if cloud is not None}
-
-
-def _as_cloud(given: Points | Mesh) -> Cloud:
-    if isinstance(given, Cloud):
-        return given
-    if not (isinstance(given, tuple | list) and given and np.ndim(given[0]) == 2):
-        return Cloud(np.asarray(given))
-    faces = np.asarray(given[-1])
-    if len(given) != 2 or faces.ndim != 2 or faces.dtype.kind not in "iu":
-        raise UsageError("a mesh is (vertices, faces), where faces are whole numbers of shape (F, corners)")
-    return Cloud(given[0], faces=faces)
+def _clouds(**given: CloudLike | None) -> dict[str, Cloud]:
+    return {role: as_cloud(cloud) for role, cloud in given.items() if cloud is not None}

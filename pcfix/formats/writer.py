@@ -12,8 +12,9 @@ from typing import IO
 
 import numpy as np
 
-from pcfix.cloud import Cloud
+from pcfix.cloud import Cloud, as_cloud
 from pcfix.cloud.fields import ABOVE_SURFACE, COLOURS, Fields, is_whole_within, portable_fields
+from pcfix.cloud.foreign import is_geometry
 from pcfix.errors import FileError
 from pcfix.formats.reader import ChunkReader, ahead
 from pcfix.formats.registry import FORMATS, LAS, TABLE, Format, check_writable
@@ -50,8 +51,8 @@ def write(
             chunks: Iterable[Cloud]
             if isinstance(cloud, ChunkReader) and cloud.can_reread and cloud.chunk_bytes:
                 schema, chunks = Schema.of_chunks(cloud), cloud
-            elif isinstance(cloud, Cloud) or _is_array(cloud):
-                chunks = [whole := cloud if isinstance(cloud, Cloud) else Cloud(np.asarray(cloud))]
+            elif isinstance(cloud, Cloud) or is_geometry(cloud) or _is_array(cloud):
+                chunks = [whole := as_cloud(cloud)]
                 schema = Schema.of(whole)
             else:
                 chunks = waiting = spool()

@@ -9,9 +9,10 @@ import numpy as np
 from torch import Tensor
 
 from pcfix.additions import Extended, usable_points
-from pcfix.cloud import Cloud
+from pcfix.cloud import Batch, Cloud, CloudLike, as_cloud, one_or_batch
 from pcfix.errors import PcfixError, UsageError
 from pcfix.geometry.neighbourhoods import Neighbourhoods
+from pcfix.inference.isolation import isolated
 from pcfix.inference.progress import Progress
 from pcfix.inference.tiled import Query, TiledInference
 from pcfix.kernels.devices import choose_device
@@ -45,8 +46,9 @@ class _Draft:
 
 
 class Upsampler:
-    """Holds the model and the options."""
+    """Holds the model and the options, which `pcfix.upsample` describes, for any number of clouds."""
 
+    @isolated()
     def __init__(self, *, factor: float = 4, model: str | os.PathLike[str] | None = None, device: str = "auto") -> None:
         if not 1 < factor <= LARGEST_FACTOR:
             raise UsageError(f"the factor must be above 1 and at most {LARGEST_FACTOR}, not {factor:g}")
@@ -55,11 +57,12 @@ class Upsampler:
         assert isinstance(network, DenoisingNetwork)
         self.network = network
 
+    @isolated()
     def upsample_all(
-        self, clouds: Sequence[Cloud | np.ndarray], advance: Callable[[float], None] = lambda share: None
+        self, clouds: Sequence[CloudLike], advance: Callable[[float], None] = lambda share: None
     ) -> list[Upsampled | PcfixError]:
         """A result for each cloud, or why there is none. `advance` is told each further share of the work done."""
-        drafts = [self._draft(cloud if isinstance(cloud, Cloud) else Cloud(cloud)) for cloud in clouds]
+        drafts = [self._draft(as_cloud(cloud)) for cloud in clouds]
         queries = [draft.query for draft in drafts if isinstance(draft, _Draft) and draft.query]
         progress = Progress(advance, sum(len(query.points) for query in queries))
         moves = (move for (move,) in self.inference.run(queries, self._moves, progress))
@@ -105,12 +108,12 @@ def _finished(draft: _Draft, moves: Iterator[np.ndarray]) -> Upsampled:
 
 
 def upsample(
-    points: Cloud | np.ndarray, *, factor: float = 4, model: str | os.PathLike[str] | None = None, device: str = "auto"
-) -> Upsampled:
-    """Makes an (N, 3) array or a Cloud `factor` times as dense.
+    points: CloudLike, *, factor: float = 4, model: str | os.PathLike[str] | None = None, device: str = "auto"
+) -> Upsampled | Batch[Upsampled]:
+    """Makes a cloud `factor` times as dense. The measured points stay where they are.
 
     Args:
-        points: the cloud, in any pose and unit.
+        points: a cloud or a (B, N, 3) batch, in any pose and unit.
         factor: the number of points after, over that before; above 1 and at most 256.
         model: the denoiser that pulls new points onto the surface: a name from `pcfix models`, or a weights file.
         device: "auto", "cpu", "cuda", "cuda:N" or "mps".
@@ -118,7 +121,4 @@ def upsample(
     Raises:
         PcfixError: for too few points, or a result that would be too large.
     """
-    result = Upsampler(factor=factor, model=model, device=device).upsample_all([points])[0]
-    if isinstance(result, PcfixError):
-        raise result
-    return result
+    return one_or_batch(points, Upsampler(factor=factor, model=model, device=device).upsample_all)
