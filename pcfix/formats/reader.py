@@ -13,6 +13,7 @@ import numpy as np
 from pcfix.cloud import Cloud
 from pcfix.errors import FileError, UsageError
 from pcfix.formats.columns import column_names
+from pcfix.formats.forks import fork_safely
 from pcfix.formats.registry import FORMATS, READABLE, extension_of, refusal
 from pcfix.formats.streams import FormatError, is_standard_stream, open_input
 
@@ -34,10 +35,17 @@ def read(path: str | os.PathLike[str], format: str | None = None, columns: str |
     Raises:
         FileError: if the file cannot be read, with the cause.
     """
-    (cloud,) = reader = read_chunks(path, format, columns, chunk_bytes=None)
-    for note in reader.notes:
+    cloud, notes = fork_safely(_read_whole, path, format, columns)
+    for note in notes:
         log.warning("%s: %s", path, note, extra={"label": "note"})
     return cloud
+
+
+def _read_whole(
+    path: str | os.PathLike[str], format: str | None, columns: str | Sequence[str] | None
+) -> tuple[Cloud, list[str]]:
+    (cloud,) = reader = read_chunks(path, format, columns, chunk_bytes=None)
+    return cloud, list(reader.notes)
 
 
 def read_chunks(

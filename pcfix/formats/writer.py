@@ -12,10 +12,15 @@ from typing import IO
 
 import numpy as np
 
+<<<<<<< Updated upstream
 from pcfix.cloud import Cloud, as_cloud
+=======
+from pcfix.cloud import Cloud, CloudLike, as_cloud
+>>>>>>> Stashed changes
 from pcfix.cloud.fields import ABOVE_SURFACE, COLOURS, Fields, is_whole_within, portable_fields
 from pcfix.cloud.foreign import is_geometry
 from pcfix.errors import FileError
+from pcfix.formats.forks import fork_safely
 from pcfix.formats.reader import ChunkReader, ahead
 from pcfix.formats.registry import FORMATS, LAS, TABLE, Format, check_writable
 from pcfix.formats.schema import Schema, joined
@@ -24,7 +29,7 @@ from pcfix.formats.streams import FormatError, Output, open_output
 
 def write(
     path: str | os.PathLike[str],
-    cloud: Cloud | np.ndarray | Iterable[Cloud],
+    cloud: CloudLike | Iterable[Cloud],
     format: str | None = None,
     scratch: str | os.PathLike[str] | None = None,
 ) -> list[str]:
@@ -32,8 +37,8 @@ def write(
 
     Args:
         path: the file, or "-" for standard output.
-        cloud: a cloud, an (N, 3) array, or chunks: what `read_chunks` gave, or any iterable of clouds. Their rows may
-            have been moved or dropped, and fields and rows added; added rows go to the end of the file.
+        cloud: a cloud, or chunks: what `read_chunks` gave, or any iterable of clouds. Their rows may have been moved
+            or dropped, and fields and rows added; added rows go to the end of the file.
         format: an extension such as "ply", to be used instead of the file's own.
         scratch: the folder in which chunks wait until the last has settled the file's types. Default: the file's.
 
@@ -41,6 +46,14 @@ def write(
         FileError: if the file cannot be written, with the cause.
     """
     extension = check_writable(path, format)
+    if isinstance(cloud, Cloud) or is_geometry(cloud) or _is_array(cloud):
+        return fork_safely(_write_file, path, as_cloud(cloud), extension, scratch)
+    return _write_file(path, cloud, extension, scratch)
+
+
+def _write_file(
+    path: str | os.PathLike[str], cloud: Cloud | Iterable[Cloud], extension: str, scratch: str | os.PathLike[str] | None
+) -> list[str]:
     try:
         with open_output(path) as stream, ExitStack() as spools, np.errstate(all="ignore"):
 
@@ -51,9 +64,14 @@ def write(
             chunks: Iterable[Cloud]
             if isinstance(cloud, ChunkReader) and cloud.can_reread and cloud.chunk_bytes:
                 schema, chunks = Schema.of_chunks(cloud), cloud
+<<<<<<< Updated upstream
             elif isinstance(cloud, Cloud) or is_geometry(cloud) or _is_array(cloud):
                 chunks = [whole := as_cloud(cloud)]
                 schema = Schema.of(whole)
+=======
+            elif isinstance(cloud, Cloud):
+                schema, chunks = Schema.of(cloud), [cloud]
+>>>>>>> Stashed changes
             else:
                 chunks = waiting = spool()
                 schema = Schema.of_chunks(map(waiting.add, _added_rows_last(cloud, spool())))
