@@ -12,11 +12,7 @@ from typing import IO
 
 import numpy as np
 
-<<<<<<< Updated upstream
-from pcfix.cloud import Cloud, as_cloud
-=======
 from pcfix.cloud import Cloud, CloudLike, as_cloud
->>>>>>> Stashed changes
 from pcfix.cloud.fields import ABOVE_SURFACE, COLOURS, Fields, is_whole_within, portable_fields
 from pcfix.cloud.foreign import is_geometry
 from pcfix.errors import FileError
@@ -64,14 +60,8 @@ def _write_file(
             chunks: Iterable[Cloud]
             if isinstance(cloud, ChunkReader) and cloud.can_reread and cloud.chunk_bytes:
                 schema, chunks = Schema.of_chunks(cloud), cloud
-<<<<<<< Updated upstream
-            elif isinstance(cloud, Cloud) or is_geometry(cloud) or _is_array(cloud):
-                chunks = [whole := as_cloud(cloud)]
-                schema = Schema.of(whole)
-=======
             elif isinstance(cloud, Cloud):
                 schema, chunks = Schema.of(cloud), [cloud]
->>>>>>> Stashed changes
             else:
                 chunks = waiting = spool()
                 schema = Schema.of_chunks(map(waiting.add, _added_rows_last(cloud, spool())))
