@@ -1,7 +1,8 @@
 import pytest
 import torch
 
-from pcfix.kernels.planes import local_planes, plain_planes
+from pcfix.kernels.plain.planes import local_planes as plain_planes
+from pcfix.kernels.planes import local_planes
 
 
 def edges(*spreads):
