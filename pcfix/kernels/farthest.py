@@ -2,6 +2,7 @@
 
 from torch import Tensor
 
+from pcfix.kernels.backends import Backend, backend_of
 from pcfix.kernels.cpu import farthest as cpu
 from pcfix.kernels.packed import Packed, gather
 from pcfix.kernels.plain import farthest as plain
@@ -12,7 +13,13 @@ def farthest_rows(cloud: Packed, count: int) -> Tensor:
 
     Once a cloud has no new position left, its first row is repeated. No cloud may be empty.
     """
-    return (cpu if cloud.points.is_cpu else plain).farthest_rows(cloud, count)
+    backend = backend_of(cloud.points.device)
+    if backend is Backend.TRITON:
+        from pcfix.kernels.cuda import farthest as cuda
+
+        if max(cloud.sizes()) <= cuda.MOST_POINTS:
+            return cuda.farthest_rows(cloud, count)
+    return (cpu if backend is Backend.NUMBA else plain).farthest_rows(cloud, count)
 
 
 def farthest_points(clouds: Tensor, count: int) -> Tensor:

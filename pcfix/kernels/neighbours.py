@@ -9,20 +9,32 @@ from pcfix.kernels.packed import Packed
 from pcfix.kernels.plain import neighbours as plain
 
 
+class NeighbourSearch:
+    """The tree of a batch of clouds, for any number of searches."""
+
+    def __init__(self, among: Packed) -> None:
+        self.among, self.backend = among, backend_of(among.points.device)
+        self.tree = cpu.Forest(among) if self.backend is Backend.NUMBA else plain.MortonTree(among)
+
+    def nearest(self, queries: Packed, k: int) -> Tensor:
+        """For each query, the rows in `among.points` of the k nearest points of the same cloud: (Q, k) int32.
+
+        Nearest come first. A cloud of fewer than k points repeats them in turn. Queries in spatial order are fastest.
+        """
+        if isinstance(self.tree, cpu.Forest):
+            index = cpu.search(queries, self.tree, k)
+        elif self.backend is Backend.TRITON:
+            from pcfix.kernels.cuda import neighbours as cuda
+
+            index = cuda.search(queries, self.tree, k)
+        else:
+            index = plain.search(queries, self.tree, k)
+        if min(self.among.sizes()) < k:
+            sizes = self.among.bounds.diff()[queries.cloud_of_point()]
+            index = index.gather(1, torch.arange(k, device=index.device) % sizes[:, None])
+        return index
+
+
 def neighbours(queries: Packed, among: Packed, k: int) -> Tensor:
-    """For each query, the rows in `among.points` of the k nearest points of the same cloud: (Q, k) int32.
-
-    Nearest come first. A cloud of fewer than k points repeats them in turn. Queries in spatial order are the fastest.
-    """
-    backend = backend_of(queries.points.device)
-    if backend is Backend.NUMBA:
-        index = cpu.search(queries, among, k)
-    elif backend is Backend.TRITON:
-        from pcfix.kernels.cuda import neighbours as cuda
-
-        index = cuda.search(queries, among, k)
-    else:
-        index = plain.search(queries, among, k)
-    if min(among.sizes()) < k:
-        index = index.gather(1, torch.arange(k, device=index.device) % queries.spread(among.sizes())[:, None])
-    return index
+    """`NeighbourSearch.nearest`, where one search is all that is needed."""
+    return NeighbourSearch(among).nearest(queries, k)

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate, pairwise
 
 import torch
 from torch import Tensor
+
+from pcfix.kernels.transfer import to_device
 
 
 @dataclass(frozen=True)
@@ -28,14 +31,15 @@ class Packed:
     def sizes(self) -> list[int]:
         return [stop - start for start, stop in pairwise(self.offsets)]
 
-    def spread(self, values: Sequence[int]) -> Tensor:
-        """One value a cloud to one value a point: (N,) int64."""
-        table = torch.tensor([values, self.sizes()], device=self.points.device)
-        return table[0].repeat_interleave(table[1], output_size=len(self.points))
+    @cached_property
+    def bounds(self) -> Tensor:
+        """`offsets` on the points' device: (B + 1,) int64."""
+        return to_device(torch.tensor(self.offsets), self.points.device)
 
     def cloud_of_point(self) -> Tensor:
         """Each point's index in the batch: (N,) int64."""
-        return self.spread(range(len(self.offsets) - 1))
+        rows = torch.arange(len(self.points), device=self.points.device)
+        return torch.searchsorted(self.bounds[1:], rows, right=True)
 
 
 def gather(values: Tensor, index: Tensor) -> Tensor:

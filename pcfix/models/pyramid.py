@@ -7,8 +7,9 @@ import torch
 from torch import Tensor
 
 from pcfix.kernels.edge import Edges, measure_edges
-from pcfix.kernels.neighbours import neighbours
+from pcfix.kernels.neighbours import NeighbourSearch
 from pcfix.kernels.packed import Packed, gather
+from pcfix.kernels.transfer import to_device
 
 LEVELS, NEIGHBOURS, PARENTS = 4, 16, 8
 
@@ -37,7 +38,7 @@ class Levels:
         for level in range(1, LEVELS):
             rows = np.flatnonzero(coarsest >= level)
             coarsest, starts = coarsest[rows], np.searchsorted(rows, starts)
-            kept.append(torch.from_numpy(rows).to(cloud.points.device))
+            kept.append(to_device(torch.from_numpy(rows), cloud.points.device))
             offsets.append(tuple(starts.tolist()))
         return cls(kept, offsets)
 
@@ -54,7 +55,12 @@ class Pyramid:
 
     def __init__(self, points: Tensor, levels: Levels, scale: Tensor | None = None) -> None:
         clouds = [Packed(*level) for level in zip(levels.thin(points.detach()), levels.offsets, strict=True)]
-        nearest = [neighbours(cloud, cloud, NEIGHBOURS) for cloud in clouds]
+        nearest, parents = [], []
+        for level, cloud in enumerate(clouds):
+            search = NeighbourSearch(cloud)
+            nearest.append(search.nearest(cloud, NEIGHBOURS))
+            if level:
+                parents.append(search.nearest(clouds[level - 1], PARENTS))
         self.levels, self.points = levels, [cloud.points for cloud in clouds]
         self.scale = local_scale(self.points[0], nearest[0]) if scale is None else scale
         scales = [values * 2**level for level, values in enumerate(levels.thin(self.scale))]
@@ -62,8 +68,8 @@ class Pyramid:
             measure_edges(at, at, rows, unit) for at, rows, unit in zip(self.points, nearest, scales, strict=True)
         ]
         self.parents: list[Edges] = [
-            measure_edges(fine.points, coarse.points, neighbours(fine, coarse, PARENTS), unit * 1.5)
-            for fine, coarse, unit in zip(clouds, clouds[1:], scales, strict=False)
+            measure_edges(fine.points, coarse.points, rows, unit * 1.5)
+            for fine, coarse, rows, unit in zip(clouds, clouds[1:], parents, scales, strict=False)
         ]
 
 

@@ -2,9 +2,15 @@ import numpy as np
 import pytest
 import torch
 
+from pcfix.kernels.cpu import neighbours as cpu
 from pcfix.kernels.neighbours import neighbours
 from pcfix.kernels.packed import Packed
 from pcfix.kernels.plain import neighbours as plain
+from pcfix.models.pyramid import LEVELS, Levels, Pyramid, coarsest_levels
+
+
+def plain_search(queries, among, k):
+    return plain.search(queries, plain.MortonTree(among), k)
 
 
 def awkward_clouds(seed):
@@ -16,7 +22,7 @@ def awkward_clouds(seed):
     return [torch.tensor(c, dtype=torch.float32) for c in (grid, strays, line, repeats, rng.random((1500, 3)))]
 
 
-@pytest.mark.parametrize("search", [neighbours, plain.search])
+@pytest.mark.parametrize("search", [neighbours, plain_search])
 @pytest.mark.parametrize("k", [1, 8, 16, 33])
 def test_search_is_exact_within_each_cloud(search, k):
     clouds = awkward_clouds(k)
@@ -32,11 +38,19 @@ def test_search_is_exact_within_each_cloud(search, k):
 
 def test_plain_search_splits_work_that_would_not_fit(monkeypatch):
     cloud = Packed.of(awkward_clouds(0))
-    whole = plain.search(cloud, cloud, 8)
+    whole = plain_search(cloud, cloud, 8)
     monkeypatch.setattr(plain, "MOST_PAIRS", 500)
-    assert torch.equal(plain.search(cloud, cloud, 8), whole)
+    assert torch.equal(plain_search(cloud, cloud, 8), whole)
 
 
 def test_a_cloud_smaller_than_k_repeats_its_points():
     cloud = Packed.of([torch.tensor([[0.0, 0, 0], [1, 0, 0], [3, 0, 0]]), torch.rand(20, 3)])
     assert neighbours(cloud, cloud, 8)[0].tolist() == [0, 1, 2, 0, 1, 2, 0, 1]
+
+
+def test_a_pyramid_builds_one_tree_for_each_level(monkeypatch):
+    built, real = [], cpu.KDTree
+    monkeypatch.setattr(cpu, "KDTree", lambda points: built.append(len(points)) or real(points))
+    cloud = Packed.of([torch.rand(2000, 3)])
+    pyramid = Pyramid(cloud.points, Levels.of(cloud, coarsest_levels(np.arange(2000))))
+    assert built == [len(points) for points in pyramid.points] and len(built) == LEVELS

@@ -1,5 +1,6 @@
 """Triton reads TRITON_INTERPRET when a kernel is defined, so these run in processes of their own."""
 
+import ast
 import logging
 import os
 import subprocess
@@ -14,25 +15,29 @@ pytest.importorskip("triton")
 
 SMALL_CLOUDS = """
 import torch
-from pcfix.kernels.cuda import neighbours as triton_search
+from pcfix.kernels.cuda import farthest, neighbours as triton_search
 from pcfix.kernels.plain import neighbours as twin
 from pcfix.kernels.packed import Packed
 from pcfix.kernels.cuda.check import check
 check(torch.device("cpu"))
 torch.manual_seed(0)
-among, queries = Packed(torch.rand(100, 3), (0, 3, 100)), Packed(torch.rand(40, 3), (0, 10, 40))
+tree, queries = twin.MortonTree(Packed(torch.rand(100, 3), (0, 3, 100))), Packed(torch.rand(40, 3), (0, 10, 40))
 for k in 1, 5:
-    fused, plain = triton_search.search(queries, among, k), twin.search(queries, among, k)
+    fused, plain = triton_search.search(queries, tree, k), twin.search(queries, tree, k)
     assert torch.equal(fused[:, :3], plain[:, :3]) and torch.equal(fused[10:], plain[10:])
+diverged = Packed(torch.full((9, 3), torch.nan), (0, 4, 9))
+first, second = farthest.farthest_rows(diverged, 3).tolist()
+assert set(first) <= set(range(4)) and set(second) <= set(range(4, 9))
 """
 
 BUILD_FOR_HOPPER = """
 import triton
 from triton.backends.compiler import GPUTarget
-from pcfix.kernels.cuda import edge_message as triton_edge, neighbours as triton_search
-sizes = dict(K=16, SLOTS=16, PACKET=32, LEAF=32, FAN=8, E=64, ROWS=16)
+from pcfix.kernels.cuda import edge_message as triton_edge, farthest, neighbours as triton_search
+sizes = dict(K=16, SLOTS=16, PACKET=32, LEAF=32, FAN=8, E=64, ROWS=16, BLOCK=farthest.BLOCK)
 for kernel, types, warps in [
     (triton_search._search, "*fp32 *fp32 *fp32 *fp32 *i64 i32 i32", 1),
+    (farthest._sample, "*fp32 *i64 *fp32 *i64 i32 i32", farthest.WARPS),
     (triton_edge._forward, "*bf16 *bf16 *i32 *fp32 *fp32 *bf16 i32", 4),
     (triton_edge._backward, "*bf16 *bf16 *i32 *fp32 *fp32 *bf16 *bf16 *fp32 *fp32 i32", 4),
 ]:
@@ -66,6 +71,18 @@ def test_a_wrong_kernel_is_caught_with_a_message(monkeypatch, caplog):
     with caplog.at_level(logging.WARNING):
         assert not triton_passes(torch.device("cpu"))
     assert "the neighbour search differs" in caplog.text and "plain torch" in caplog.text
+
+
+def test_the_warning_gives_the_compilers_reason(monkeypatch, caplog):
+    from triton.compiler import CompilationError
+
+    def fail(device):
+        line = ast.parse("source").body[0]
+        raise CompilationError("caller()", line) from CompilationError("callee()", line, "the real reason")
+
+    monkeypatch.setattr("pcfix.kernels.cuda.check.check", fail)
+    assert not triton_passes(torch.device("cpu"))
+    assert "(the real reason)" in caplog.text
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

@@ -8,11 +8,19 @@ from pcfix.geometry.kdtree import KDTree
 from pcfix.kernels.packed import Packed
 
 
-def search(queries: Packed, among: Packed, k: int) -> Tensor:
+class Forest:
+    """The clouds' trees, and the row at which each cloud starts."""
+
+    def __init__(self, among: Packed) -> None:
+        points = among.points.numpy()
+        self.trees, self.starts = [KDTree(points[rows]) for rows in among.spans()], among.offsets[:-1]
+
+
+def search(queries: Packed, forest: Forest, k: int) -> Tensor:
     """(Q, k) int32, nearest first; columns beyond a small cloud's size hold nothing of use."""
-    asked, points = queries.points.numpy(), among.points.numpy()
+    asked = queries.points.numpy()
     index = np.zeros((len(asked), k), np.int32)
-    for rows, cloud in zip(queries.spans(), among.spans(), strict=True):
-        count = min(k, cloud.stop - cloud.start)
-        np.add(KDTree(points[cloud]).query(asked[rows], count)[1], cloud.start, out=index[rows, :count])
+    for rows, tree, start in zip(queries.spans(), forest.trees, forest.starts, strict=True):
+        count = min(k, len(tree.order))
+        np.add(tree.query(asked[rows], count)[1], start, out=index[rows, :count])
     return torch.from_numpy(index)

@@ -7,7 +7,7 @@ import triton.language as tl
 from torch import Tensor
 
 from pcfix.kernels.packed import Packed
-from pcfix.kernels.plain.neighbours import FAN, LEAF, MortonTree, with_cloud
+from pcfix.kernels.plain.neighbours import FAN, LEAF, MortonTree
 
 PACKET = 32
 
@@ -64,14 +64,15 @@ def _search(
     tl.store(out + row[:, None] * SLOTS + slot[None, :], best, mask=inside[:, None])
 
 
-def search(queries: Packed, among: Packed, k: int) -> Tensor:
+def search(queries: Packed, tree: MortonTree, k: int) -> Tensor:
     """(Q, k) int32, nearest first; columns beyond a small cloud's size hold nothing of use."""
-    tree, n, slots = MortonTree(among), len(queries.points), triton.next_power_of_2(k)
+    n, slots = len(queries.points), triton.next_power_of_2(k)
     keys = torch.empty(n, slots, dtype=torch.int64, device=queries.points.device)
-    reach = tree.reach(queries, k).clamp(max=1e38)  # the next float up must not be infinity
+    asked, reach = tree.start_search(queries, k)
+    reach = reach.clamp(max=1e38)  # the next float up must not be infinity
     with torch.cuda.device_of(keys):
         _search[(triton.cdiv(n, PACKET),)](
-            with_cloud(queries), reach, tree.points, tree.boxes, keys, n, tree.first_leaf,
+            asked, reach, tree.points, tree.boxes, keys, n, tree.first_leaf,
             k, slots, PACKET, LEAF, FAN, num_warps=1,
         )  # fmt: skip
     return tree.order[(keys.sort().values[:, slots - k :] & 0xFFFFFFFF).clamp(max=len(tree.order) - 1)].int()

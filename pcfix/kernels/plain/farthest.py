@@ -8,7 +8,7 @@ from pcfix.kernels.packed import Packed, gather
 
 def farthest_rows(cloud: Packed, count: int) -> Tensor:
     """(B, count) int64. Shorter clouds are padded with their last point, which never wins a tie."""
-    offsets = torch.tensor(cloud.offsets, device=cloud.points.device)[:, None]
+    offsets = cloud.bounds[:, None]
     rows = (offsets[:-1] + torch.arange(max(cloud.sizes()), device=offsets.device)).minimum(offsets[1:] - 1)
     points, gaps = gather(cloud.points, rows), torch.full(rows.shape, torch.inf, device=rows.device)
     chosen = [torch.zeros_like(rows[:, :1])]

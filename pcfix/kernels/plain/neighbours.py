@@ -3,6 +3,9 @@
 A point's fourth coordinate is its cloud's number, and points that differ in it are infinitely far apart.
 """
 
+import functools
+from typing import NamedTuple
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -13,6 +16,14 @@ LEAF, FAN = 32, 8
 MOST_PAIRS = 1 << 18
 
 
+class Located(NamedTuple):
+    """Points as a tree sees them."""
+
+    points: Tensor  # (N, 4)
+    cloud: Tensor  # (N,) int64, the fourth coordinate again
+    codes: Tensor  # (N,) int64, the place on the tree's curve
+
+
 class MortonTree:
     """Node 0 is the root, node i has children 8i + 1 to 8i + 8, and each leaf holds 32 consecutive sorted points."""
 
@@ -21,8 +32,9 @@ class MortonTree:
         self.bits = min(16, (62 - len(among.offsets).bit_length()) // 3)
         # The grid's lines are quantiles, so that a far stray does not put every other point in one cell.
         self.lines = among.points[:: len(among.points) // 1024 + 1].T.sort().values.contiguous()
-        self.codes, self.order = self._codes(among).sort()
-        points = with_cloud(among)[self.order]
+        self.own = self._locate(among)
+        self.codes, self.order = self.own.codes.sort()
+        points = self.own.points[self.order]
         self.points = F.pad(points, (0, 0, 0, -len(points) % LEAF), value=torch.inf)  # (leaves * LEAF, 4)
         self.depth = -(-(len(self.points) // LEAF - 1).bit_length() // 3)
         self.first_leaf = (FAN**self.depth - 1) // (FAN - 1)
@@ -33,36 +45,40 @@ class MortonTree:
             levels.append(levels[-1].view(-1, FAN, 8).amin(1))
         self.boxes = torch.cat(levels[::-1])  # (nodes, 8): the low corner, then minus the high one
 
-    def _codes(self, cloud: Packed) -> Tensor:
+    def _locate(self, cloud: Packed) -> Located:
         along, count = cloud.points.T.contiguous(), self.lines.shape[1]
         above = torch.searchsorted(self.lines, along).clamp(max=count - 1)
         low, high = self.lines.gather(1, (above - 1).clamp(min=0)), self.lines.gather(1, above)
         place = (above + ((along - low) / (high - low)).nan_to_num(0).clamp(0, 1)) / (count + 1)
-        cell = (place * (1 << self.bits)).long()
-        for shift, mask in (16, 0x0000FF0000FF), (8, 0x00F00F00F00F), (4, 0x0C30C30C30C3), (2, 0x249249249249):
-            cell = (cell | cell << shift) & mask
-        return cloud.cloud_of_point() << 3 * self.bits | cell[0] << 2 | cell[1] << 1 | cell[2]
+        x, y, z = _every_third_bit(along.device)[(place * (1 << self.bits)).long()]
+        number = cloud.cloud_of_point()
+        codes = z.add(y, alpha=2).add_(x, alpha=4).add_(number << 3 * self.bits)
+        return Located(torch.cat([cloud.points, number[:, None].float()], 1), number, codes)
 
-    def reach(self, queries: Packed, k: int) -> Tensor:
-        """A squared distance within which each query has k points, from those beside it on the curve: (Q,)."""
-        first, end = queries.spread(self.among.offsets[:-1]), queries.spread(self.among.offsets[1:])
-        start = torch.minimum(torch.searchsorted(self.codes, self._codes(queries)) - k, end - 2 * k).maximum(first)
+    def start_search(self, queries: Packed, k: int) -> tuple[Tensor, Tensor]:
+        """The queries (Q, 4), and a squared distance (Q,) within which each has k of its neighbours on the curve."""
+        asked = self.own if queries is self.among else self._locate(queries)
+        first, end = self.among.bounds[asked.cloud], self.among.bounds[1:][asked.cloud]
+        start = torch.minimum(torch.searchsorted(self.codes, asked.codes) - k, end - 2 * k).maximum(first)
         window = start[:, None] + torch.arange(2 * k, device=start.device)
         offsets = gather(self.points[:, :3], window.minimum(end[:, None] - 1)) - queries.points[:, None]
         squared = offsets.square().sum(-1).masked_fill(window >= end[:, None], torch.inf)
         bound = squared.topk(k, largest=False).values[:, -1] * (1 + 1e-5)  # other kernels round differently
-        return bound.clamp(max=torch.finfo(bound.dtype).max)
+        return asked.points, bound.clamp(max=torch.finfo(bound.dtype).max)
 
 
-def with_cloud(cloud: Packed) -> Tensor:
-    """(N, 4): each point, and the number of its cloud."""
-    return torch.cat([cloud.points, cloud.cloud_of_point()[:, None].float()], 1)
+@functools.cache
+def _every_third_bit(device: torch.device) -> Tensor:
+    """Each 16-bit number with two zeros between its bits. A look-up is one launch, where the shifts are twelve."""
+    spread = torch.arange(1 << 16)
+    for shift, mask in (16, 0x0000FF0000FF), (8, 0x00F00F00F00F), (4, 0x0C30C30C30C3), (2, 0x249249249249):
+        spread = (spread | spread << shift) & mask
+    return spread.to(device)  # this waits, once, so that any stream may read it
 
 
-def search(queries: Packed, among: Packed, k: int) -> Tensor:
+def search(queries: Packed, tree: MortonTree, k: int) -> Tensor:
     """(Q, k) int32, nearest first; columns beyond a small cloud's size hold nothing of use."""
-    tree = MortonTree(among)
-    return tree.order[_descend(tree, with_cloud(queries), tree.reach(queries, k), k)].int()
+    return tree.order[_descend(tree, *tree.start_search(queries, k), k)].int()
 
 
 def _squared(offsets: Tensor) -> Tensor:
