@@ -16,8 +16,8 @@ from pcfix.kernels.failures import cause_of
 log = logging.getLogger(__name__)
 
 BATCH_POINTS = {"cpu": 330_000, "cuda": 3_000_000, "mps": 120_000}  # at most, halos included
-# The denoiser's peak. Plain torch stores a message for each edge and channel.
-BYTES_A_POINT = {Backend.TRITON: 3_000, Backend.PLAIN: 15_000}
+# The denoiser's peak in float32. Plain torch stores a message for each edge and channel.
+BYTES_A_POINT = {Backend.TRITON: 3_600, Backend.PLAIN: 16_000}
 SHARE_OF_CARD = 0.5  # the rest is for the driver, a display, and the gaps between torch's blocks
 # Plain RuntimeErrors say these: from MPS and CUDA, from cuBLAS and cuDNN, and from the CPU.
 OUT_OF_MEMORY = ("out of memory", "status_alloc_failed", "defaultcpuallocator")

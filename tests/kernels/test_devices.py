@@ -68,7 +68,7 @@ def test_each_card_is_asked_about_bfloat16(monkeypatch):
 
 @pytest.mark.parametrize(
     ("gigabytes", "backend", "points"),
-    [(80, Backend.TRITON, 3_000_000), (6, Backend.TRITON, 1_000_000), (6, Backend.PLAIN, 200_000)],
+    [(80, Backend.TRITON, 3_000_000), (9, Backend.TRITON, 1_250_000), (8, Backend.PLAIN, 250_000)],
 )
 def test_the_batch_suits_the_card_and_the_backend(monkeypatch, gigabytes, backend, points):
     monkeypatch.setattr(torch, "empty", lambda size, device: SimpleNamespace(device=device))
