@@ -26,3 +26,20 @@ jobs:
         shell: bash
         env:
           PYTHON: python
+
+  # `checks` has the newest Triton. torch 2.6 brings 3.2 and torch 2.7 brings 3.3, whose compilers take less.
+  oldest-triton:
+    strategy:
+      fail-fast: false
+      matrix:
+        triton: ["3.2.0", "3.3.1"]
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: pip install torch==2.6.0 --index-url https://download.pytorch.org/whl/cpu
+      - run: pip install -e . pytest setuptools triton==${{ matrix.triton }}
+      - run: python -m pytest tests/kernels/test_triton.py -k "compile_for_a_gpu or compilers_reason"
