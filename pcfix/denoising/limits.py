@@ -24,15 +24,16 @@ class Correction(NamedTuple):
 
 def limit(sites: Sites, prediction: Prediction, options: Options) -> Correction:
     """Roughness or a move beyond what the noise explains is detail. The further beyond, the less the point moves."""
-    chance = outlier_chance(sites.points, prediction)
     share = np.minimum(surface_share(prediction), _fade(sites.foliage, *TUNING.foliage_by_file))
-    status = np.select([chance > options.outlier_threshold, share == 0], [Status.OUTLIER, Status.NOT_SURFACE])
     if options.noise:  # a level beyond the size of the neighbourhoods cannot be meant
         noise = np.minimum(sites.cells.spread(sites.cells.medians(prediction.scale)), min(options.noise, 1e30))
     else:
         noise = sensor_noise(prediction.noise, share > 0.5, sites.cells)
-    needed = np.maximum(prediction.noise / TUNING.roughest, lengths(prediction.move) / TUNING.longest_move)
+    length = lengths(prediction.move)
+    needed = np.maximum(prediction.noise / TUNING.roughest, length / TUNING.longest_move)
     explained = np.divide(noise, needed, out=np.ones_like(needed), where=needed > noise) ** 2
+    chance = outlier_chance(sites.points, prediction, (explained == 1) & (length > TUNING.tail * prediction.scale))
+    status = np.select([chance > options.outlier_threshold, share == 0], [Status.OUTLIER, Status.NOT_SURFACE])
     status[(status == Status.DENOISED) & (share * explained < 0.9)] = Status.LIMITED
     share = share * explained * (status <= Status.LIMITED)
     if sites.stacks:

@@ -8,12 +8,16 @@ from pcfix.geometry.cells import Cells
 from pcfix.models.surface import Kind
 
 
-def outlier_chance(points: np.ndarray, prediction: Prediction) -> np.ndarray:
-    """The surface model's, raised where the denoiser finds a point just beyond a surface's noise, and for low noise."""
+def outlier_chance(points: np.ndarray, prediction: Prediction, is_tail: np.ndarray) -> np.ndarray:
+    """The surface model's, or that of low noise. Just off a surface, the denoiser knows better.
+
+    `is_tail` marks the points that the denoiser brings to a surface from as far as its noise can reach.
+    """
     kinds, odds = prediction.kinds, TUNING.denoiser_odds * prediction.outlier
     by_denoiser = odds / (odds + 1 - prediction.outlier) * (1 - kinds[:, Kind.VOLUME]) ** 2
     by_denoiser = np.minimum(by_denoiser, TUNING.most_raised * kinds[:, Kind.STRAY])
-    return np.maximum.reduce([kinds[:, Kind.STRAY], by_denoiser, TUNING.sunken_chance * _sunken(points, prediction)])
+    by_classifier = kinds[:, Kind.STRAY] * ~is_tail
+    return np.maximum.reduce([by_classifier, by_denoiser, TUNING.sunken_chance * _sunken(points, prediction)])
 
 
 def _sunken(points: np.ndarray, prediction: Prediction) -> np.ndarray:

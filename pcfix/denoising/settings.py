@@ -52,9 +52,10 @@ class Tuning:
     even_regions: tuple[tuple[int, float], ...] = ((6000, 1.7), (2000, 1.22))
     estimate_spread: float = 1.6  # times that of the smoothest cells: estimates up to it differ only by chance
     roughest: float = 2.0  # in noise levels; the network takes more than this for noise only where there is detail
-    longest_move: float = 5.0  # in noise levels; a move undoes noise along all three axes
+    longest_move: float = 8.0  # in noise levels; real noise has heavy tails, and a move undoes it along three axes
 
     # Outliers
+    tail: float = 0.5  # in local scales: a longer move is to a surface, and not about within a clump
     denoiser_odds: float = 4.0  # a factor; few of the points that the denoiser learnt from were outliers
     most_raised: float = 8.0  # times the surface model's chance, which knows rough ground better
     sunken_window: int = 5000  # points around a low group: wider than a courtyard

@@ -23,9 +23,9 @@ CUT_POINTS = 24_576  # in the patches taken from one sampling of a shape
 WINDOW, HEAD_START = 512, 16  # in cuts
 PAPER_COUNTS = (10_000, 30_000, 50_000)
 SIMULATED: dict[scans.ScanMaker, float] = {
-    scans.wall: 0.32,
-    scans.flat: 0.25,
-    scans.terraces: 0.11,
+    scans.wall: 0.35,
+    scans.flat: 0.18,
+    scans.terraces: 0.15,
     scans.town: 0.17,
     scans.street: 0.07,
     scans.plate: 0.03,
