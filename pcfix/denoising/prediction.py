@@ -48,6 +48,11 @@ class Predictor:
     def estimates_noise(self) -> bool:
         return self.denoiser is not None and Ability.NOISE_ESTIMATE in self.denoiser.abilities
 
+    @property
+    def takes_a_hint(self) -> bool:
+        """Whether the denoiser can be told a level, and the user has not told it one."""
+        return self.denoiser is not None and Ability.NOISE_HINT in self.denoiser.abilities and not self.options.noise
+
     def predict(self, queries: Sequence[Query], progress: Progress, noise: float | None) -> list[Prediction]:
         """`noise` tells the denoiser the level."""
         outputs = self.inference.run(queries, partial(self._forward, noise=noise), progress)

@@ -51,6 +51,8 @@ class Tuning:
     # A region of so many points has a level of its own if its rougher cells are at most so many times its smoother.
     even_regions: tuple[tuple[int, float], ...] = ((6000, 1.7), (2000, 1.22))
     estimate_spread: float = 1.6  # times that of the smoothest cells: estimates up to it differ only by chance
+    too_fine: float = 0.008  # in local scales: a level that the denoiser cannot measure in the midst of detail
+    mistaken: tuple[float, float] = (4, 0.005)  # it is then told, if it found so many times the level on this share
     roughest: float = 2.0  # in noise levels; the network takes more than this for noise only where there is detail
     longest_move: float = 8.0  # in noise levels; real noise has heavy tails, and a move undoes it along three axes
 

@@ -38,7 +38,7 @@ def resolve_thick_noise(sites: Sites, first: Prediction, predictor: Predictor, p
     merged.kinds[crowded] = np.eye(len(Kind))[Kind.VOLUME]  # no surface has shown
     if settled.any():  # the subsets of one place must agree on whether it is foliage, and then on where it lies
         merged.kinds[settled, Kind.VOLUME] = cells.smooth(merged.kinds[:, Kind.VOLUME], TUNING.crowd_points)[settled]
-        moved = sites.points + merged.move * surface_share(merged)[:, None]
+        moved = sites.points + merged.move * surface_share(sites, merged)[:, None]
         merged.move[:] += predictor.predict([Query(moved, settled)], progress, None)[0].move
     return merged
 

@@ -1,0 +1,53 @@
+"""The sensor's noise level: what the smoothest parts of a scan show."""
+
+import numpy as np
+
+from pcfix.denoising.limits import surface_share
+from pcfix.denoising.prediction import Prediction, Predictor
+from pcfix.denoising.prepare import Sites
+from pcfix.denoising.settings import TUNING
+from pcfix.inference.progress import Progress
+from pcfix.inference.tiled import Query
+
+
+def sensor_noise(sites: Sites, prediction: Prediction, told: float | None) -> np.ndarray:
+    """(M,) each site's level. `told` is the user's.
+
+    Noise grows with range, so a region has a level of its own if all of it is surface and agrees on that level.
+    Detail and foliage are never so even.
+    """
+    cells = sites.cells
+    if told:  # a level beyond the size of the neighbourhoods cannot be meant
+        return np.minimum(cells.spread(cells.medians(prediction.scale)), min(told, 1e30))
+    levels, is_surface = cells.medians(prediction.noise), cells.means(surface_share(sites, prediction) > 0.5) > 0.5
+    noise = np.full(len(cells), _of_smoothest(levels[None, is_surface] if is_surface.any() else levels[None])[0])
+    for points, spread in TUNING.even_regions:
+        region = cells.near(cells.centres, points)
+        low, high = np.quantile(levels[region], [TUNING.smoothest, 1 - TUNING.smoothest], axis=1)
+        is_even = (high <= spread * low) & (is_surface[region].mean(1) > 1 - TUNING.smoothest)
+        noise[is_even] = _of_smoothest(levels[region[is_even]])
+    return cells.spread(noise)
+
+
+def told_the_level(
+    sites: Sites, first: Prediction, noise: np.ndarray, predictor: Predictor, progress: Progress
+) -> Prediction:
+    """Predicts again, with the level as a hint, if the noise is so fine that the denoiser took detail for it."""
+    level = float(np.median(noise))
+    if not predictor.takes_a_hint or level > TUNING.too_fine * np.median(first.scale):
+        return first
+    mistaken = (first.noise > TUNING.mistaken[0] * noise) & (surface_share(sites, first) > 0.5)
+    if mistaken.mean() < TUNING.mistaken[1]:
+        return first
+    wanted = noise <= TUNING.estimate_spread * level
+    progress(0, more_planned=int(wanted.sum()))
+    (told,) = predictor.predict([Query(sites.points, wanted, sites.cells)], progress, level)
+    return first._replace(
+        move=np.where(wanted[:, None], told.move, first.move), noise=np.where(wanted, told.noise, first.noise)
+    )
+
+
+def _of_smoothest(levels: np.ndarray) -> np.ndarray:
+    """For each row of estimates, the mean of those that are as low as its lowest, but for chance."""
+    is_smooth = levels <= TUNING.estimate_spread * np.quantile(levels, TUNING.smoothest, axis=1, keepdims=True)
+    return (levels * is_smooth).sum(1) / is_smooth.sum(1)
