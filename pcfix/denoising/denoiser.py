@@ -7,6 +7,7 @@ import numpy as np
 
 from pcfix.cloud import Batch, CloudLike, as_cloud, one_or_batch
 from pcfix.denoising.limits import limit
+from pcfix.denoising.noise_level import sensor_noise, told_the_level
 from pcfix.denoising.prediction import Prediction, Predictor
 from pcfix.denoising.prepare import PreparedCloud, prepare
 from pcfix.denoising.restore import restore
@@ -50,7 +51,9 @@ class Denoiser(Options):
         if prepared.sites is None or prediction is None:
             return restore(prepared, None, self)
         prediction = resolve_thick_noise(prepared.sites, prediction, self.predictor, progress)
-        correction = limit(prepared.sites, prediction, self)
+        noise = sensor_noise(prepared.sites, prediction, self.noise)
+        prediction = told_the_level(prepared.sites, prediction, noise, self.predictor, progress)
+        correction = limit(prepared.sites, prediction, noise, self)
         if not self.predictor.estimates_noise:  # its level serves the limits, but is no estimate
             correction.noise[:] = np.nan
         return restore(prepared, correction, self)
