@@ -7,18 +7,19 @@ from PIL import Image
 from shapes import cube, rms, sphere
 
 from pcfix import Cloud, Denoiser, read
+from pcfix.cloud.arrays import as_array
 from pcfix.cloud.fields import ABOVE_SURFACE
 
 from_sphere, from_cube = sphere(1).distance, cube(1).distance
 
 
 def points_of(given):
-    return given.points if isinstance(given, Cloud) else given
+    return given.points if isinstance(given, Cloud) else as_array(given)
 
 
 def denoised(result, given, **_):
     assert result.points.shape == points_of(given).shape
-    assert rms(from_sphere(result.points)) < 0.9 * rms(from_sphere(points_of(given)))
+    assert rms(from_sphere(result.points.reshape(-1, 3))) < 0.9 * rms(from_sphere(points_of(given).reshape(-1, 3)))
 
 
 def completed(result, given, holes=None, **_):

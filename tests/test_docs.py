@@ -9,6 +9,7 @@ import shutil
 import sys
 from contextlib import nullcontext
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from unittest import mock
 
@@ -62,15 +63,19 @@ def originals(tmp_path_factory):
     scan, half = ball.noisy(0.15), ball.points[ball.points[:, 0] > 0]
     clouds = ["scan.ply", "scan.laz", "scan.xyz", "survey.laz", "a.ply", "b.laz", "clean.ply", "sparse.ply"]
     clouds += ["docs/sample.ply", "results/a.ply", "truth/a.ply", "noisy/a.ply", "ours/a.ply", "theirs/a.ply"]
+    clouds += ["delivery/a.laz", "shipped.ply", "tuned.ply", "truth.ply", "denoised/a.ply"]
+    clouds += ["punet/noisy_10000_2/a.ply", "punet/clean_10000/a.ply"]
     files = dict.fromkeys(clouds, scan) | dict.fromkeys(["chair.ply", "scans/a.ply", "partial/a.ply"], half)
     files |= {f"{name}/{role}/a.ply": scan for name in ("pairs", "ripple") for role in ("noisy", "clean")}
     files |= {f"{name}/{side}.off": box(1, 1, side) for name in ("meshes", "shapes") for side in (1, 2)}
-    save(folder, files | {"design.ply": box(), "clean.laz": cube(400).points})
+    save(folder, files | {"design.ply": box(), "punet/meshes/a.off": box(), "clean.laz": cube(400).points})
     corners = box().points[box().triangles()].astype("<f4").reshape(-1, 9)
     body = b"".join(bytes(12) + triangle.tobytes() + bytes(2) for triangle in corners)
     (folder / "part.stl").write_bytes(bytes(80) + len(corners).to_bytes(4, "little") + body)
-    with pytest.importorskip("pye57").E57(str(folder / "scan.e57"), mode="w") as file:
-        file.write_scan_raw({f"cartesian{axis}": values.copy() for axis, values in zip("XYZ", scan.T, strict=True)})
+    shutil.copy(folder / "part.stl", folder / "design.stl")
+    shutil.copy(folder / "part.stl", folder / "solid.stl")
+    for name in ("scan.e57", "clean.e57") if find_spec("pye57") else ():
+        pcfix.write(folder / name, pcfix.Cloud(scan, sensors=np.zeros((1, 3))))
     return folder
 
 
@@ -97,6 +102,8 @@ def small_world(originals, tmp_path, monkeypatch):
 
 @each("pcfix |torchrun |cat ")
 def test_a_command_works(command, monkeypatch, line):
+    if "e57" in line:
+        pytest.importorskip("pye57")
     if piped := re.fullmatch(r"cat (\S+) \| (.*) > \S+", line):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(Path(piped[1]).read_bytes())))
     arguments = (piped[2] if piped else line).partition("pcfix ")[2]
@@ -115,6 +122,8 @@ def test_a_command_works(command, monkeypatch, line):
 @pytest.mark.parametrize("code", examples())
 def test_an_example_works(monkeypatch, code):
     """Each call that an example makes to one of CHECKS has its result checked, whatever the example names it."""
+    if "e57" in code:
+        pytest.importorskip("pye57")
     checked = []
 
     def watch(name, check):

@@ -29,6 +29,8 @@ ISOLATED, SPARSE, FLAT = 3.0, 4.0, 0.2
 
 @dataclass(frozen=True, eq=False)
 class Upsampled(Extended):
+    """The input's points and then the new ones."""
+
     strays: int  # points that were given no new neighbours
 
     def summary(self) -> dict[str, Any]:
