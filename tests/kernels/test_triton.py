@@ -31,9 +31,11 @@ assert set(first) <= set(range(4)) and set(second) <= set(range(4, 9))
 """
 
 BUILD_FOR_HOPPER = """
+import warnings
 import triton
+warnings.filterwarnings("error", "TRITON_")  # users would see it
 from triton.backends.compiler import GPUTarget
-from pcfix.kernels.cuda import edge_message as triton_edge, farthest, neighbours as triton_search
+from pcfix.kernels.cuda import OPTIONS, edge_message as triton_edge, farthest, neighbours as triton_search
 sizes = dict(K=16, SLOTS=16, PACKET=32, LEAF=32, FAN=8, E=64, ROWS=16, BLOCK=farthest.BLOCK)
 for kernel, types, warps in [
     (triton_search._search, "*fp32 *fp32 *fp32 *fp32 *i64 i32 i32", 1),
@@ -46,7 +48,7 @@ for kernel, types, warps in [
     if not triton.__version__.startswith("3.2."):
         signature |= dict.fromkeys(constants, "constexpr")
     source = triton.compiler.ASTSource(kernel, signature, constants)
-    assert triton.compile(source, GPUTarget("cuda", 90, 32), {"num_warps": warps}).asm["cubin"]
+    assert triton.compile(source, GPUTarget("cuda", 90, 32), {"num_warps": warps, **OPTIONS}).asm["cubin"]
 """
 
 

@@ -6,6 +6,8 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
+from pcfix.kernels.cuda import OPTIONS
+
 VALUES_A_PROGRAM = 1024
 
 
@@ -84,7 +86,7 @@ def forward(own: Tensor, other: Tensor, index: Tensor, geometry: Tensor, weights
     """The messages, (N, C). `kernels/edge.py` documents the arguments."""
     (n, width), (blocks, rows), out = own.shape, _blocks(own), torch.empty_like(own)
     with torch.cuda.device_of(own):
-        _forward[(blocks,)](own, other, index, geometry, weights, out, n, index.shape[1], width, rows)
+        _forward[(blocks,)](own, other, index, geometry, weights, out, n, index.shape[1], width, rows, **OPTIONS)
     return out
 
 
@@ -97,6 +99,7 @@ def backward(
     d_weights = weights.new_empty(blocks, 9, width)
     with torch.cuda.device_of(own):
         _backward[(blocks,)](
-            own, other, index, geometry, weights, d_out, d_own, d_other, d_weights, n, index.shape[1], width, rows
-        )
+            own, other, index, geometry, weights, d_out, d_own, d_other, d_weights, n, index.shape[1], width, rows,
+            **OPTIONS,
+        )  # fmt: skip
     return d_own, d_other.to(other.dtype), d_weights.sum(0)

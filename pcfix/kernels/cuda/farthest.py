@@ -6,6 +6,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
+from pcfix.kernels.cuda import OPTIONS
 from pcfix.kernels.packed import Packed
 
 BLOCK, WARPS = 2048, 8
@@ -44,5 +45,5 @@ def farthest_rows(cloud: Packed, count: int) -> Tensor:
     columns = cloud.points.T.contiguous()
     gaps, rows = torch.full_like(columns[0], torch.inf), cloud.bounds.new_empty(len(cloud.offsets) - 1, count)
     with torch.cuda.device_of(rows):
-        _sample[(len(rows),)](columns, cloud.bounds, gaps, rows, len(gaps), count, BLOCK, num_warps=WARPS)
+        _sample[(len(rows),)](columns, cloud.bounds, gaps, rows, len(gaps), count, BLOCK, num_warps=WARPS, **OPTIONS)
     return rows

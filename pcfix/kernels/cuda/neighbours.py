@@ -6,6 +6,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
+from pcfix.kernels.cuda import OPTIONS
 from pcfix.kernels.packed import Packed
 from pcfix.kernels.plain.neighbours import FAN, LEAF, MortonTree
 
@@ -73,6 +74,6 @@ def search(queries: Packed, tree: MortonTree, k: int) -> Tensor:
     with torch.cuda.device_of(keys):
         _search[(triton.cdiv(n, PACKET),)](
             asked, reach, tree.points, tree.boxes, keys, n, tree.first_leaf,
-            k, slots, PACKET, LEAF, FAN, num_warps=1,
+            k, slots, PACKET, LEAF, FAN, num_warps=1, **OPTIONS,
         )  # fmt: skip
     return tree.order[(keys.sort().values[:, slots - k :] & 0xFFFFFFFF).clamp(max=len(tree.order) - 1)].int()
