@@ -30,3 +30,9 @@ def command(tmp_path, monkeypatch, capsysbinary):
         return Ran(stop.value.code, out, err.decode())
 
     return run
+
+
+def pytest_runtest_setup(item):
+    """pye57 has no wheels for some platforms. Every test that names E57, in a parameter too, needs it."""
+    if "e57" in item.name.lower():
+        pytest.importorskip("pye57")

@@ -102,8 +102,6 @@ def small_world(originals, tmp_path, monkeypatch):
 
 @each("pcfix |torchrun |cat ")
 def test_a_command_works(command, monkeypatch, line):
-    if "e57" in line:
-        pytest.importorskip("pye57")
     if piped := re.fullmatch(r"cat (\S+) \| (.*) > \S+", line):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(Path(piped[1]).read_bytes())))
     arguments = (piped[2] if piped else line).partition("pcfix ")[2]
