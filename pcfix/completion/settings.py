@@ -82,6 +82,7 @@ class CompletionSettings:
     # Scenes
     fewest_in_scene: int = 8000  # points; a smaller cloud is never refused
     most_objects: int = 40  # on one plane; more make a scene
+    few_objects: int = 3  # on one plane; so few are no street, however sparse the ground around them
     largest_object: float = 8  # metres or feet of radius, in a georeferenced or classified cloud
     scene_falloff: float = 3.5  # times the usual spacing, at a scene's far end; objects stay under 2.5
     clutter: float = 0.3  # thickness over length of a hundredth of a scan, above which it is no surface at that scale
@@ -96,6 +97,7 @@ class CompletionSettings:
     # The viewpoint
     sensor_distances: tuple[float, float] = (1.2, 40)  # radii between a scan and an origin that may be its sensor
     raster_evenness: float = 1.2  # between the wider and the narrower angles of a sensor's neighbouring rays
+    edge_on: float = 0.03  # cosine; a sensor sees nothing so edge on, but an origin in a turntable's plane does
     most_hidden: float = 0.02  # of the points that may be hidden from a viewpoint, at depth edges
 
     # The model's points

@@ -29,8 +29,10 @@ class Filling:
 def fill(one: ScannedObject, shape: WholeShape | None, count: int | None) -> Filling:
     """`count` new points, or as many as match the scan's density. Without a `shape`, nothing is taken to be unseen."""
     scan, patches = one.scan, [*one.small_holes, *one.bases]
-    holes = NewPoints.joined([patch.resized(round(patch.size / scan.sampled)) for patch in patches])
-    holes = _allowed(one, _clear_of_scan(scan, holes))
+    holes = NewPoints.joined(
+        [_clear_of_scan(scan, patch.resized(round(patch.size / scan.sampled))) for patch in patches]
+    )
+    holes = _allowed(one, holes)
     guess, seen = _missing_part(one, shape) if shape else (NOTHING, 1.0)
     scanned, unseen = (
         round(len(scan.points) / scan.sampled) + scan.strays,
@@ -72,10 +74,13 @@ def _clear_of_scan(scan: NormalisedScan, patch: NewPoints) -> NewPoints:
     """A hole looks wider in a sample than it is, so its patch is trimmed where the whole scan has points."""
     if scan.sampled == 1 or not patch.size:
         return patch
+    # Its error grows with the distance from the scan. Searching from the middle of a wide hole is slow, and needless.
     spacing = scan.near.spacing[patch.parents]
+    is_near = patch.error < patch.error.min() + SETTINGS.error_slope * 3 * spacing
     margin, points = 3 * float(spacing.max()), scan.pose.enter(scan.source)
     points = points[((points > patch.points.min(0) - margin) & (points < patch.points.max(0) + margin)).all(1)]
-    return patch.only(KDTree(points).query(patch.points, 1)[0][:, 0] > spacing**2 * scan.sampled)
+    is_near[is_near] = KDTree(points).query(patch.points[is_near], 1)[0][:, 0] <= spacing[is_near] ** 2 * scan.sampled
+    return patch.only(~is_near)
 
 
 def _confidently_resized(unseen: NewPoints, count: int) -> NewPoints:

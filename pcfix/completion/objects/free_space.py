@@ -75,14 +75,16 @@ def _camera_centre(cloud: Cloud) -> np.ndarray | None:
 
 
 def is_one_view(scan: NormalisedScan, viewpoint: np.ndarray) -> bool:
-    """Whether hardly any point is hidden behind another from there. `viewpoint` is in the input's frame."""
+    """Whether the scan faces `viewpoint`, in the input's frame, with hardly any point hidden behind another."""
     directions, ranges = _polar(scan.points[: 4 * SETTINGS.sketch_points].astype(float), scan.pose.enter(viewpoint))
     around = Neighbourhoods.of(directions, 7)
     margin = 3 * noise_of(scan.near, scan.even) + SETTINGS.same_surface
     in_front = ranges[:, None] - ranges[around.rows] > margin + 4 * around.distances * ranges[:, None]
     offsets = scan.points[around.rows] - scan.points[: len(ranges), None]
     in_front &= np.abs(offsets @ scan.near.planes.normals[: len(ranges), :, None])[..., 0] > margin  # not just grazed
-    return bool(np.mean(in_front.sum(1) >= 2) < SETTINGS.most_hidden)
+    rays = _polar(scan.points[scan.even], scan.pose.enter(viewpoint))[0]
+    is_edge_on = np.quantile(np.abs((rays * scan.near.planes.normals[scan.even]).sum(1)), 0.3) < SETTINGS.edge_on
+    return bool(np.mean(in_front.sum(1) >= 2) < SETTINGS.most_hidden and not is_edge_on)
 
 
 def _thins_out_from(scan: NormalisedScan, viewpoint: np.ndarray) -> bool:

@@ -44,7 +44,8 @@ def scene_class(cloud: Cloud, scan: NormalisedScan, found: Segmentation, one_vie
         return SceneClass.SURROUNDINGS
     if _is_woodland(scan, found):
         return SceneClass.TERRAIN
-    if found.ground and (falloff < SETTINGS.scene_falloff or (one_view and _is_depth_image(scan))):
+    is_close_up = falloff < SETTINGS.scene_falloff or len(found.objects) <= SETTINGS.few_objects
+    if found.ground and (is_close_up or (one_view and _is_depth_image(scan))):
         return None
     if _is_furnished_room(scan):
         return SceneClass.ROOM

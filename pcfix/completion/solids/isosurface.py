@@ -28,7 +28,9 @@ def closed_surface(field: np.ndarray, measured: np.ndarray) -> tuple[np.ndarray,
         parts = scipy.ndimage.label(field > 0)[0]
     inside = filled(parts == np.bincount(parts[parts > 0]).argmax())
     size = np.maximum(np.abs(field), NEAREST_ZERO)
-    vertices, triangles, *_ = measure.marching_cubes(np.where(inside, size, -size), 0, gradient_direction="ascent")
+    # Lorensen's table depends on signs alone. Lewiner's tests on values can disagree between two cubes.
+    signed = np.where(inside, size, -size)
+    vertices, triangles, *_ = measure.marching_cubes(signed, 0, gradient_direction="ascent", method="lorensen")
     return vertices, triangles
 
 

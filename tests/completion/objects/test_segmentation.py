@@ -127,3 +127,10 @@ def test_each_thing_on_a_table_gets_a_back_and_a_number_and_nothing_lands_in_vie
 def test_things_far_apart_need_no_table():
     balls = [sphere(3000, seed).points + np.array([5 * seed, 0, 0]) for seed in range(3)]
     assert [len(one.rows) for one in prepared(np.concatenate(balls)).objects] == [3000] * 3
+
+
+def test_an_origin_in_the_ground_plane_is_no_viewpoint():
+    dome = sphere(16_000).points * [0.5, 0.5, 0.3]
+    scan = prepared(np.r_[dome[dome[:, 2] > 0], level(5000, 1.5, 0)])
+    assert scan.objects[0].space.free_space is None
+    assert scan.ground_points == pytest.approx(5000, rel=0.1)
