@@ -22,8 +22,8 @@ from timing import best, command
 import pcfix
 from pcfix.formats import READABLE
 from pcfix.geometry.sampling import triangle_normals, uniform
-from pcfix.simulation.household import depth_frame, household_things, surface_points, turntable_scan
-from pcfix.simulation.shapes import block, directions, indexed
+from pcfix.simulation.shapes.household import depth_frame, household_things, surface_points, turntable_scan
+from pcfix.simulation.shapes.primitives import block, directions, indexed
 
 FIGURES = {"cd_l1": 1e3, "cd_l2": 1e4, "fscore": 1}
 

@@ -33,7 +33,7 @@ from pcfix.kernels.plain import farthest as plain_farthest
 from pcfix.kernels.plain import neighbours as plain_neighbours
 from pcfix.kernels.plain import planes as plain_planes
 from pcfix.kernels.planes import local_planes
-from pcfix.simulation.furniture import table
+from pcfix.simulation.shapes.furniture import table
 from pcfix.training.distributed import ProcessGroup
 from pcfix.training.folder import RunFolder
 from pcfix.training.loop import Trainer

@@ -25,8 +25,8 @@ from pcfix import cli
 from pcfix.evaluation.picture import render
 from pcfix.geometry.extent import in_unit_sphere
 from pcfix.geometry.sampling import poisson_disk
-from pcfix.simulation.household import depth_frame, household_things, turntable_scan
-from pcfix.simulation.shapes import UP, block, indexed, turned, unit
+from pcfix.simulation.shapes.household import depth_frame, household_things, turntable_scan
+from pcfix.simulation.shapes.primitives import UP, block, indexed, turned, unit
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 SURVEY_ORIGIN = np.array([500_000, 5_400_000, 100])

@@ -65,7 +65,7 @@ def draw_sections(result: Denoised, name: str, columns: np.ndarray) -> None:
 def rays_on_simulated_scans() -> None:
     rng, left = np.random.default_rng(7), {"any": [], "ray": []}
     while len(left["ray"]) < 40:
-        scan = scans.simulate(scans.Order(rng, 4000), {scans.street: 2, scans.flat: 1, scans.wall: 1})
+        scan = scans.simulate(scans.ScanRequest(rng, 4000), {scans.street: 2, scans.flat: 1, scans.wall: 1})
         if np.ptp(scan.truth.sensors, axis=0).any():
             continue
         cloud = pcfix.Cloud(scan.points, sensors=scan.truth.sensors[:1])

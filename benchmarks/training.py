@@ -25,9 +25,9 @@ from pcfix.folders import walk
 from pcfix.geometry.extent import in_unit_sphere
 from pcfix.geometry.sampling import poisson_disk
 from pcfix.kernels.plain.edge import edge_message as plain_message
-from pcfix.simulation.furniture import cupboard, solid, table
 from pcfix.simulation.sampled_meshes import random_rotation, range_scan
-from pcfix.simulation.thin_walls import THIN_WALLS
+from pcfix.simulation.shapes.furniture import cupboard, solid, table
+from pcfix.simulation.shapes.thin_walls import THIN_WALLS
 from pcfix.training.distributed import ProcessGroup
 from pcfix.training.folder import RunFolder
 from pcfix.training.loop import Trainer

@@ -18,7 +18,7 @@ from pcfix.errors import PcfixError
 from pcfix.inference.isolation import isolated
 from pcfix.kernels.devices import choose_device
 from pcfix.kernels.threads import side_by_side
-from pcfix.models.completer import CompletionNetwork
+from pcfix.models.completion.base import CompletionNetwork
 from pcfix.models.network import Ability
 from pcfix.models.weights import Model, load_network
 

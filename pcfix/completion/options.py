@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcfix.errors import UsageError
-from pcfix.models.completer import axis_vector
+from pcfix.models.completion.base import axis_vector
 
 LARGEST_COUNT = 50_000_000
 

@@ -9,7 +9,7 @@ from pcfix.denoising.prediction import Prediction
 from pcfix.denoising.prepare import Sites
 from pcfix.denoising.result import Status
 from pcfix.denoising.settings import TUNING, Options
-from pcfix.models.surface import Kind
+from pcfix.models.denoising.surface import Kind
 
 
 class Correction(NamedTuple):

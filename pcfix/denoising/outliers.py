@@ -5,7 +5,7 @@ import numpy as np
 from pcfix.denoising.prediction import Prediction
 from pcfix.denoising.settings import TUNING
 from pcfix.geometry.cells import Cells
-from pcfix.models.surface import Kind
+from pcfix.models.denoising.surface import Kind
 
 
 def outlier_chance(points: np.ndarray, prediction: Prediction, is_tail: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from pcfix.denoising.settings import Options
 from pcfix.inference.progress import Progress
 from pcfix.inference.tiled import Query, TiledInference
 from pcfix.kernels.devices import choose_device
-from pcfix.models.denoiser import DenoisingNetwork
+from pcfix.models.denoising.base import DenoisingNetwork
 from pcfix.models.network import Ability
 from pcfix.models.pyramid import Pyramid
 from pcfix.models.weights import load_network

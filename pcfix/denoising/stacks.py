@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcfix.denoising.settings import TUNING
+from pcfix.geometry.components import connected_components
 from pcfix.geometry.kdtree import KDTree
 
 COUNTS = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64])
@@ -31,15 +32,10 @@ def merge_stacks(points: np.ndarray, tree: KDTree) -> Stacks | None:
     gaps = np.median(reach[:, 2 * COUNTS] / reach[:, COUNTS].clip(1e-300), axis=0) / GAPS
     if gaps.max() < 1:
         return None
-    # Only stacked clouds pay for this import.
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import connected_components
-
     count = int(COUNTS[gaps.argmax()])
     links = np.empty((len(points), min(count, 6) + 1), np.int32)
     links[tree.order] = tree.query(points[tree.order], links.shape[1])[1]
-    graph = csr_array((np.ones(links.size, bool), links.ravel(), np.arange(len(points) + 1) * links.shape[1]))
-    labels = connected_components(graph, directed=False)[1]
+    labels = connected_components(links, np.ones(links.shape, bool))
     sizes = np.bincount(labels)
     usual = int(np.quantile(sizes, 0.4))
     if len(sizes) < TUNING.quadric_stacks or np.mean(np.abs(sizes - usual) <= 0.15 * usual) < 0.4:

@@ -10,7 +10,7 @@ from pcfix.geometry.cells import Cells
 from pcfix.geometry.kdtree import KDTree
 from pcfix.inference.progress import Progress
 from pcfix.inference.tiled import Query
-from pcfix.models.surface import Kind
+from pcfix.models.denoising.surface import Kind
 
 SHARING = 8  # neighbouring cells that have one wide region
 

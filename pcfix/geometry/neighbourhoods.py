@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
+from pcfix.geometry.components import connected_components
 from pcfix.geometry.kdtree import KDTree
 from pcfix.jit import jit
 
@@ -49,24 +50,7 @@ class Neighbourhoods:
 
     def pieces(self, reach: float | np.ndarray) -> np.ndarray:
         """Numbers the groups that hang together by steps of at most `reach`, one value or (N, 1), to a neighbour."""
-        return np.unique(_roots(self.rows, self.distances <= reach), return_inverse=True)[1]
-
-
-@jit()
-def _roots(rows: np.ndarray, linked: np.ndarray) -> np.ndarray:
-    """Union-find, because importing SciPy's graphs takes as long as completing several clouds."""
-    parents = np.arange(len(rows))
-    for i in range(len(rows)):
-        for slot in range(rows.shape[1]):
-            a, b = i, rows[i, slot] if linked[i, slot] else i
-            while parents[a] != parents[b]:
-                if parents[a] < parents[b]:
-                    a, b = b, a
-                above, parents[a] = parents[a], parents[b]
-                a = above
-    for i in range(len(rows)):  # a parent never comes after its child
-        parents[i] = parents[parents[i]]
-    return parents
+        return connected_components(self.rows, self.distances <= reach)
 
 
 def fit_planes(points: np.ndarray, rows: np.ndarray) -> Planes:

@@ -12,14 +12,14 @@ from pcfix.models.linear import Linear
 
 # The name in a weights file, and the class. Only the one in use is imported.
 ARCHITECTURES = {
-    "ascent": "pcfix.models.ascent.AscentNet",
-    "surface": "pcfix.models.surface.SurfaceNet",
-    "unfold": "pcfix.models.unfold.UnfoldNet",
-    "score": "pcfix.models.score.ScoreNet",
-    "pn-fc": "pcfix.models.encoder_decoder.PnFc",
-    "pn-tree": "pcfix.models.encoder_decoder.PnTree",
-    "2pn-fc": "pcfix.models.encoder_decoder.TwoPnFc",
-    "2pn-tree": "pcfix.models.encoder_decoder.TwoPnTree",
+    "ascent": "pcfix.models.denoising.ascent.AscentNet",
+    "surface": "pcfix.models.denoising.surface.SurfaceNet",
+    "unfold": "pcfix.models.completion.unfold.UnfoldNet",
+    "score": "pcfix.models.denoising.score.ScoreNet",
+    "pn-fc": "pcfix.models.completion.encoder_decoder.PnFc",
+    "pn-tree": "pcfix.models.completion.encoder_decoder.PnTree",
+    "2pn-fc": "pcfix.models.completion.encoder_decoder.TwoPnFc",
+    "2pn-tree": "pcfix.models.completion.encoder_decoder.TwoPnTree",
 }
 
 

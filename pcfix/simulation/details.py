@@ -4,9 +4,9 @@ import numpy as np
 from numpy.random import Generator
 
 from pcfix.geometry.sampling import uniform
-from pcfix.simulation.plants import random_crowns
 from pcfix.simulation.returns import Material, Returns
-from pcfix.simulation.shapes import UP, block, directions, indexed, log_uniform, turned
+from pcfix.simulation.shapes.plants import random_crowns
+from pcfix.simulation.shapes.primitives import UP, block, directions, indexed, log_uniform, turned
 
 SHOWS_A_SURFACE = 40  # points on one thing
 

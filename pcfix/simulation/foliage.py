@@ -6,16 +6,16 @@ from numpy.random import Generator
 from pcfix.geometry.distinct import distinct
 from pcfix.geometry.sampling import triangle_normals, uniform
 from pcfix.simulation.noise import SimulatedScan
-from pcfix.simulation.plants import Species, random_crowns
 from pcfix.simulation.returns import Material, Returns
-from pcfix.simulation.scans import Order
-from pcfix.simulation.shapes import indexed, log_uniform, turned
-from pcfix.simulation.terrain import Terrain
+from pcfix.simulation.scans import ScanRequest
+from pcfix.simulation.shapes.plants import Species, random_crowns
+from pcfix.simulation.shapes.primitives import indexed, log_uniform, turned
+from pcfix.simulation.shapes.terrain import Terrain
 
 
-def thicket(order: Order) -> SimulatedScan:
+def thicket(request: ScanRequest) -> SimulatedScan:
     """A large crown, scanned closely from many sides and then thinned, so that twigs and sprays of leaves show."""
-    rng = order.rng
+    rng = request.rng
     species = Species(rng, log_uniform(rng, 12, 55))
     species.leaf, species.leaf_cover = log_uniform(rng, 0.8, 3.5), log_uniform(rng, 0.5, 4)
     crown, trunk = species.grow(rng)
@@ -25,9 +25,9 @@ def thicket(order: Order) -> SimulatedScan:
     return _thinned(_measured(rng, points, faces < len(crown), log_uniform(rng, 0.05, 0.6)), rng.choice([0.1, 1, 1.5]))
 
 
-def grove(order: Order) -> SimulatedScan:
+def grove(request: ScanRequest) -> SimulatedScan:
     """Filled crowns, on the ground or alone."""
-    rng = order.rng
+    rng = request.rng
     terrain, radius = Terrain(rng, 50, log_uniform(rng, 0.01, 0.3)), log_uniform(rng, 1.5, 25)
     count = int(min(log_uniform(rng, 0.2, 2) * (30 / radius) ** 2, 400)) + 1
     size = int(min(log_uniform(rng, 0.3, 6) * np.pi * radius**2, 30_000 / count)) + 1
@@ -38,9 +38,9 @@ def grove(order: Order) -> SimulatedScan:
     return _measured(rng, points, np.arange(len(points)) < len(leaves), log_uniform(rng, 0.01, 0.4))
 
 
-def sprays(order: Order) -> SimulatedScan:
+def sprays(request: ScanRequest) -> SimulatedScan:
     """Dense needles, one point a voxel: ragged sheets and streaks with gaps between them."""
-    rng = order.rng
+    rng = request.rng
     count, size = rng.integers(40, 300), log_uniform(rng, 1, 4)
     groups = rng.normal(0, [14, 14, 25], (rng.integers(4, 20), 3)) * size**0.7
     centres = rng.choice(groups, count) + rng.normal(0, [2, 2, rng.uniform(2, 6)], (count, 3)) * size
@@ -50,9 +50,9 @@ def sprays(order: Order) -> SimulatedScan:
     return _thinned(_measured(rng, points, np.ones(len(points), bool), 0.1), rng.uniform(0.8, 1.6))
 
 
-def lone_thing(order: Order) -> SimulatedScan:
+def lone_thing(request: ScanRequest) -> SimulatedScan:
     """A filled volume or a curve, with no surface to compare it with."""
-    rng, count = order.rng, order.points
+    rng, count = request.rng, request.points
     if rng.random() < 0.7:
         return _measured(rng, random_crowns(rng, 1, count)[0] * count ** (1 / 3), np.ones(count, bool), 0.01)
     angle = np.linspace(0, log_uniform(rng, 0.1, 25), count)

@@ -5,8 +5,8 @@ from numpy.random import Generator
 from scipy.spatial import KDTree
 
 from pcfix.simulation.returns import Material, Returns
-from pcfix.simulation.shapes import log_uniform
-from pcfix.simulation.terrain import Terrain
+from pcfix.simulation.shapes.primitives import log_uniform
+from pcfix.simulation.shapes.terrain import Terrain
 
 REACH = 42
 

@@ -6,7 +6,7 @@ from scipy.spatial import KDTree
 
 from pcfix.simulation.noise import SimulatedScan
 from pcfix.simulation.returns import Material, Returns
-from pcfix.simulation.shapes import directions, log_uniform, random_rotation, unit
+from pcfix.simulation.shapes.primitives import directions, log_uniform, random_rotation, unit
 
 
 def strays(rng: Generator, scan: SimulatedScan) -> np.ndarray:

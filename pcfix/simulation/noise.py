@@ -10,7 +10,7 @@ from pcfix.geometry.distinct import distinct
 from pcfix.simulation.details import waves
 from pcfix.simulation.returns import Material, Returns
 from pcfix.simulation.scanners import AERIAL, DEPTH_CAMERA, HAND_HELD, ROTATING, Scanner
-from pcfix.simulation.shapes import directions, log_uniform, turned, unit
+from pcfix.simulation.shapes.primitives import directions, log_uniform, turned, unit
 
 
 class SimulatedScan(NamedTuple):

@@ -4,7 +4,7 @@ import numpy as np
 
 from pcfix.geometry.boxtree import triangle_tree
 from pcfix.jit import jit
-from pcfix.simulation.shapes import indexed
+from pcfix.simulation.shapes.primitives import indexed
 
 
 class RayCaster:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcfix.simulation.shapes import UP
+from pcfix.simulation.shapes.primitives import UP
 
 
 class Material(IntEnum):

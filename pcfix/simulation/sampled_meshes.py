@@ -7,7 +7,7 @@ import numpy as np
 from pcfix.geometry.extent import in_unit_sphere
 from pcfix.geometry.sampling import poisson_disk, triangle_normals, uniform
 from pcfix.jit import jit
-from pcfix.simulation.shapes import random_rotation
+from pcfix.simulation.shapes.primitives import random_rotation
 
 
 class SampledMesh(NamedTuple):

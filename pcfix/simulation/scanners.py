@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from pcfix.simulation.shapes import UP, directions, log_uniform, turned, unit
+from pcfix.simulation.shapes.primitives import UP, directions, log_uniform, turned, unit
 
 
 class Sweep(NamedTuple):

@@ -7,12 +7,22 @@ from numpy.random import Generator
 
 from pcfix.geometry.extent import in_unit_sphere
 from pcfix.geometry.sampling import triangle_normals
-from pcfix.simulation.plants import Species
 from pcfix.simulation.raycast import RayCaster, stop_in_crowns
 from pcfix.simulation.returns import Material, Returns
 from pcfix.simulation.scanners import Sweep
-from pcfix.simulation.shapes import UP, IndexedMesh, ball, block, house, indexed, log_uniform, random_rotation, turned
-from pcfix.simulation.terrain import Terrain
+from pcfix.simulation.shapes.plants import Species
+from pcfix.simulation.shapes.primitives import (
+    UP,
+    IndexedMesh,
+    ball,
+    block,
+    house,
+    indexed,
+    log_uniform,
+    random_rotation,
+    turned,
+)
+from pcfix.simulation.shapes.terrain import Terrain
 
 MOST_LEAVES = 40_000
 

@@ -16,7 +16,7 @@ from pcfix.geometry.sampling import triangle_normals
 EXTENSIONS = formats.READABLE | {".h5"}
 
 
-class Shape(NamedTuple):
+class TrainingShape(NamedTuple):
     points: np.ndarray  # (N, 3) float64
     triangles: np.ndarray | None  # (F, 3), each with an area
     frame: MetricFrame
@@ -24,7 +24,7 @@ class Shape(NamedTuple):
 
 def read_shape(
     path: Path, columns: str | None, fewest: int, as_points: bool = False, frame: MetricFrame | None = None
-) -> Shape:
+) -> TrainingShape:
     """Raises FileError for a cloud of under `fewest` points. Half a pair is read in the other half's `frame`."""
     cloud = _read_hdf5(path) if path.suffix.lower() == ".h5" else formats.read(path, columns=columns)
     frame = frame or cloud.metric_frame()
@@ -34,13 +34,13 @@ def read_shape(
         points = points[distinct(points)[0]]
         if len(points) < fewest:
             raise FileError(path, f"it has {len(points)} distinct point(s), and training needs {fewest}")
-        return Shape(points, None, frame)
+        return TrainingShape(points, None, frame)
     with np.errstate(all="ignore"):
         areas = triangle_normals(points, triangles)[1]
     used, corners = np.unique(triangles[np.isfinite(areas) & (areas > 0)], return_inverse=True)
     if not len(used):
         raise FileError(path, "the mesh has no area")
-    return Shape(points[used], corners.reshape(-1, 3), frame)
+    return TrainingShape(points[used], corners.reshape(-1, 3), frame)
 
 
 def _read_hdf5(path: Path) -> Cloud:

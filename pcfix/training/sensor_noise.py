@@ -25,13 +25,13 @@ class Sample(NamedTuple):
     simulated: Tensor  # (B,) whether it is a scanner's pattern, whose points must stay where their rays put them
 
 
-class Surroundings(NamedTuple):
+class NeighbourGraph(NamedTuple):
     rows: Tensor  # (B * N, 16) of the flattened batch
     squared: Tensor  # (B, N, 16) distances
     spacing: Tensor  # (B, N, 1)
 
     @classmethod
-    def of(cls, points: Tensor) -> "Surroundings":
+    def of(cls, points: Tensor) -> "NeighbourGraph":
         rows, flat = nearest_rows(points, points, AROUND), points.flatten(0, 1)
         squared = (gather(flat, rows) - flat[:, None]).square().sum(-1)
         spacing = gather((squared[:, -1] * math.pi / (AROUND - 1)).sqrt(), rows).mean(1).clamp_min(1e-9)
@@ -49,7 +49,7 @@ def corrupt(points: Tensor, normals: Tensor, sensors: Tensor) -> Sample:
     """
     rotations = random_rotations(len(points), points.device)
     clean, normals, scanned = points @ rotations, normals @ rotations, sensors[:, None, 3:] > 0
-    around = Surroundings.of(clean)
+    around = NeighbourGraph.of(clean)
     typical = around.spacing.log().mean(1, keepdim=True).exp()
     clean, normals = emboss(clean, normals, typical)
     sight = clean - sensors[:, None, :3] @ rotations
@@ -70,7 +70,7 @@ def as_measured(points: Tensor, normals: Tensor, noisy: Tensor) -> Sample:
     """Turns at random patches that have their noise already. Points five times the usual error away count as strays."""
     rotations = random_rotations(len(points), points.device)
     clean, normals, noisy = points @ rotations, normals @ rotations, noisy @ rotations
-    spacing, error = Surroundings.of(clean).spacing, (noisy - clean).norm(dim=-1, keepdim=True)
+    spacing, error = NeighbourGraph.of(clean).spacing, (noisy - clean).norm(dim=-1, keepdim=True)
     far = error > torch.maximum(5 * error.mean(1, keepdim=True), 2 * spacing)
     rms = along_normals((noisy - clean) * ~far, normals).expand_as(spacing)
     return Sample(clean, normals, noisy, spacing, rms, far[..., 0], torch.zeros_like(far[:, 0, 0]))
@@ -117,7 +117,7 @@ def _levels(clean: Tensor, spacing: Tensor) -> Tensor:
     return sigma * (0.7 * wave * (dice() < 0.15)).exp()
 
 
-def _unit_noise(clean: Tensor, around: Surroundings, scanned: Tensor) -> Tensor:
+def _unit_noise(clean: Tensor, around: NeighbourGraph, scanned: Tensor) -> Tensor:
     """Gaussian, Laplace or uniform noise of variance 1, white or correlated between neighbours."""
     dice = Dice(clean)
     law, white = dice(), torch.randn_like(clean)

@@ -16,7 +16,7 @@ from pcfix.inference.isolation import isolated
 from pcfix.inference.progress import Progress
 from pcfix.inference.tiled import Query, TiledInference
 from pcfix.kernels.devices import choose_device
-from pcfix.models.denoiser import DenoisingNetwork
+from pcfix.models.denoising.base import DenoisingNetwork
 from pcfix.models.pyramid import Pyramid
 from pcfix.models.weights import load_network
 from pcfix.upsampling.subdivision import NEIGHBOURS, subdivide

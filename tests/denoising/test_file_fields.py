@@ -9,7 +9,7 @@ from shapes import rms, sphere
 import pcfix
 from pcfix.denoising import Status
 from pcfix.geometry.sampling import triangle_normals
-from pcfix.simulation.shapes import block, indexed, revolved, unit
+from pcfix.simulation.shapes.primitives import block, indexed, revolved, unit
 
 SHAPE = sphere(2000)
 NOISY = SHAPE.noisy(0.3)

@@ -6,7 +6,7 @@ from shapes import rms
 
 import pcfix
 from pcfix.denoising import Status
-from pcfix.simulation.shapes import UP, directions
+from pcfix.simulation.shapes.primitives import UP, directions
 
 
 @pytest.fixture

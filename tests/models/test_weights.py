@@ -3,7 +3,7 @@ import torch
 from safetensors.torch import save_file
 
 from pcfix import FileError, UsageError
-from pcfix.models.ascent import AscentNet
+from pcfix.models.denoising.ascent import AscentNet
 from pcfix.models.registry import entries
 from pcfix.models.weights import load_network, read_network, save_network
 

@@ -7,14 +7,14 @@ from pcfix.simulation import foliage, junk, scanners, scans
 from pcfix.simulation.noise import measure, rounded
 from pcfix.simulation.returns import Material
 from pcfix.simulation.scenes import Scene
-from pcfix.simulation.shapes import UP, unit
+from pcfix.simulation.shapes.primitives import UP, unit
 
 MAKERS = [scans.town, scans.forest, scans.street, scans.garden, scans.yard, scans.flat, scans.wall, scans.plate]
 SCANNERS = [scanners.AERIAL, *scans.ON_THE_GROUND]
 
 
 def scan_of(maker, seed=0, count=1500):
-    return scans.simulate(scans.Order(np.random.default_rng(seed), count), {maker: 1})
+    return scans.simulate(scans.ScanRequest(np.random.default_rng(seed), count), {maker: 1})
 
 
 @pytest.mark.parametrize("maker", [*MAKERS, scans.orchard, foliage.grove, foliage.thicket, foliage.sprays])

@@ -4,8 +4,8 @@ from training.training_data import CUBE, TRIANGLES
 
 from pcfix.simulation.raycast import RayCaster, stop_in_crowns
 from pcfix.simulation.sampled_meshes import range_scan
-from pcfix.simulation.shapes import block, directions
-from pcfix.simulation.thin_walls import THIN_WALLS
+from pcfix.simulation.shapes.primitives import block, directions
+from pcfix.simulation.shapes.thin_walls import THIN_WALLS
 
 
 def test_a_range_scan_sees_only_the_near_face():

@@ -6,12 +6,12 @@ from training.training_data import noisy, sphere
 import pcfix
 from pcfix.kernels.packed import Packed
 from pcfix.kernels.smallest import smallest
-from pcfix.models.completer import axis_vector
-from pcfix.models.dense_edge import Largest
-from pcfix.models.encoder_decoder import Pooled
+from pcfix.models.completion.base import axis_vector
+from pcfix.models.completion.encoder_decoder import Pooled
+from pcfix.models.denoising.dense_edge import Largest
+from pcfix.models.denoising.score import ScoreNet
 from pcfix.models.network import network_class
 from pcfix.models.pyramid import Levels, Pyramid, coarsest_levels
-from pcfix.models.score import ScoreNet
 
 
 @pytest.fixture(autouse=True)

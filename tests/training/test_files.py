@@ -5,7 +5,7 @@ from training.training_data import CUBE, box, noisy, save, sphere
 from pcfix.errors import FileError, PcfixError, UsageError
 from pcfix.training.complete.shapes import load_shapes
 from pcfix.training.denoise import sources
-from pcfix.training.denoise.sources import Mesh, load_sources
+from pcfix.training.denoise.sources import MeshSource, load_sources
 from pcfix.training.files import find_files, group_files
 from pcfix.training.settings import Settings
 
@@ -59,7 +59,7 @@ def test_validation_folders_are_held_out_and_test_folders_never_read(tmp_path):
     split = load_sources(
         settings(save(tmp_path, {"train/a.off": box(), "val/b.ply": sphere(300), "test/c.off": box()}))
     )
-    assert [type(source) for source in split.training] == [Mesh]
+    assert [type(source) for source in split.training] == [MeshSource]
     assert [len(source.columns) for source in split.held_out] == [300]
 
 

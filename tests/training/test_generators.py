@@ -10,7 +10,7 @@ from pcfix.training.complete.shapes import load_shapes
 from pcfix.training.complete.views import make_partial, visible
 from pcfix.training.denoise.ascent import transport
 from pcfix.training.denoise.patches import PatchPool, make_sample
-from pcfix.training.denoise.sources import Mesh, Scan
+from pcfix.training.denoise.sources import MeshSource, PointSource
 from pcfix.training.sensor_noise import Sample, corrupt, with_strays
 from pcfix.training.settings import Settings
 
@@ -33,7 +33,7 @@ def test_sensor_noise_has_the_level_it_reports():
 
 def test_a_step_gets_the_same_patches_whatever_came_before():
     settings = Settings(task="any", arch="any", data=[], patch=4096, batch=2)
-    running, resumed = (PatchPool([Mesh(CUBE / 3**0.5, TRIANGLES)], settings, 0) for _ in range(2))
+    running, resumed = (PatchPool([MeshSource(CUBE / 3**0.5, TRIANGLES)], settings, 0) for _ in range(2))
     running.draw(0, np.random.default_rng(0))
     for one, other in zip(*(pool.draw(9, np.random.default_rng(9)) for pool in (running, resumed)), strict=True):
         assert one.columns.shape == (4096, 6) and np.array_equal(one.columns, other.columns)
@@ -41,7 +41,7 @@ def test_a_step_gets_the_same_patches_whatever_came_before():
 
 def test_sources_of_every_kind_and_size_share_a_batch():
     small, large = sphere(200).astype(np.float32), sphere(900).astype(np.float32)
-    scans = [Scan(np.c_[small, small]), Scan(np.c_[large, large, large * 1.01])]
+    scans = [PointSource(np.c_[small, small]), PointSource(np.c_[large, large, large * 1.01])]
     pool = PatchPool(scans, Settings(task="any", arch="any", data=[], patch=512, batch=12), 0)
     sample = make_sample(pool.draw(0, np.random.default_rng(0)), "sensor", torch.device("cpu"))
     assert sample.noisy.shape == (12, 200, 3)
@@ -70,7 +70,7 @@ def test_turns_keep_the_up_axis_and_half_are_mirrored():
 
 def test_simulated_scans_take_their_share_of_a_batch_and_keep_their_noise_level():
     settings = Settings(task="any", arch="any", data=[], patch=512, batch=4, hard_cases=0.75)
-    patches = PatchPool([Mesh(CUBE / 3**0.5, TRIANGLES)], settings, 0).draw(0, np.random.default_rng(0))
+    patches = PatchPool([MeshSource(CUBE / 3**0.5, TRIANGLES)], settings, 0).draw(0, np.random.default_rng(0))
     sample = make_sample(patches, "sensor", torch.device("cpu"))
     assert sample.simulated.tolist() == [False, True, True, True]
     assert np.array_equal(sample.rms[1:, :, 0], [patch.columns[:, 9] for patch in patches[1:]])

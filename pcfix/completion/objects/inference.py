@@ -10,7 +10,7 @@ from pcfix.completion.objects.scanned_object import ScannedObject
 from pcfix.errors import PcfixError
 from pcfix.kernels.farthest import farthest_rows
 from pcfix.kernels.packed import Packed
-from pcfix.models.completer import CompletionNetwork
+from pcfix.models.completion.base import CompletionNetwork
 from pcfix.models.network import Ability
 
 

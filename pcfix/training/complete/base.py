@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from pcfix.kernels.farthest import farthest_points
-from pcfix.models.completer import CompletionNetwork, axis_vector
+from pcfix.models.completion.base import CompletionNetwork, axis_vector
 from pcfix.training.batched import chamfer
 from pcfix.training.complete.shapes import SCAN_POINTS, Whole, load_shapes
 from pcfix.training.complete.views import make_partial

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from pcfix.errors import UsageError
-from pcfix.models.encoder_decoder import POINTS, EncoderDecoder, upright
+from pcfix.models.completion.encoder_decoder import POINTS, EncoderDecoder, upright
 from pcfix.training.batched import Dice, chamfer, random_rotations
 from pcfix.training.complete.base import CompletionRecipe, Pairs
 from pcfix.training.settings import Settings

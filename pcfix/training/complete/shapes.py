@@ -10,11 +10,11 @@ from pcfix.errors import UsageError
 from pcfix.geometry.extent import Extent
 from pcfix.geometry.kdtree import KDTree
 from pcfix.geometry.sampling import poisson_disk
-from pcfix.models.completer import axis_vector
-from pcfix.models.encoder_decoder import upright
-from pcfix.simulation.furniture import FURNITURE
+from pcfix.models.completion.base import axis_vector
+from pcfix.models.completion.encoder_decoder import upright
 from pcfix.simulation.sampled_meshes import random_rotation, range_scan
-from pcfix.simulation.shapes import generate
+from pcfix.simulation.shapes.furniture import FURNITURE
+from pcfix.simulation.shapes.primitives import generate
 from pcfix.training.files import Group, Split, find_files, group_files, load_split, or_skip
 from pcfix.training.reading import EXTENSIONS, read_shape
 from pcfix.training.settings import Settings

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from pcfix.kernels.farthest import farthest_points
-from pcfix.models.own_frame import own_frame
-from pcfix.models.unfold import INPUTS, LOCAL_INPUTS, TOKENS, UnfoldNet
+from pcfix.models.completion.own_frame import own_frame
+from pcfix.models.completion.unfold import INPUTS, LOCAL_INPUTS, TOKENS, UnfoldNet
 from pcfix.training.batched import random_rotations, squared_to_nearest
 from pcfix.training.complete.base import CompletionRecipe
 

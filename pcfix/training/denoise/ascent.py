@@ -9,8 +9,8 @@ from torch import Tensor
 
 from pcfix.errors import UsageError
 from pcfix.kernels.packed import Packed, gather
-from pcfix.models.ascent import AscentNet
-from pcfix.models.denoiser import Estimate
+from pcfix.models.denoising.ascent import AscentNet
+from pcfix.models.denoising.base import Estimate
 from pcfix.models.weights import load_network
 from pcfix.training.batched import Dice, nearest, nearest_rows, random_pyramid, squared_to_nearest
 from pcfix.training.denoise.base import DenoisingRecipe

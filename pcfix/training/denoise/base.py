@@ -6,10 +6,10 @@ import numpy as np
 import torch
 
 from pcfix.errors import UsageError
-from pcfix.simulation.shapes import generate
-from pcfix.simulation.thin_walls import THIN_WALLS
+from pcfix.simulation.shapes.primitives import generate
+from pcfix.simulation.shapes.thin_walls import THIN_WALLS
 from pcfix.training.denoise.patches import PatchPool, cut_patches, make_sample, simulated_patch
-from pcfix.training.denoise.sources import FEWEST_POINTS, Mesh, load_sources
+from pcfix.training.denoise.sources import FEWEST_POINTS, MeshSource, load_sources
 from pcfix.training.recipe import Recipe
 from pcfix.training.sensor_noise import Sample
 from pcfix.training.settings import Settings
@@ -25,7 +25,7 @@ class DenoisingRecipe(Recipe):
         if (settings.patch or 0) < FEWEST_POINTS:
             raise UsageError(f"patch must be at least {FEWEST_POINTS} points")
         self.sources = load_sources(settings)
-        self.sources.extend(generate(THIN_WALLS, settings.generated or 0), settings.held_out, Mesh._make)
+        self.sources.extend(generate(THIN_WALLS, settings.generated or 0), settings.held_out, MeshSource._make)
         self.pool = PatchPool(self.sources.training, settings, rank)
 
     def draw(self, step: int, rng: np.random.Generator) -> Sample:

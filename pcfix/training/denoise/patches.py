@@ -14,8 +14,8 @@ from pcfix.geometry.sampling import poisson_disk, triangle_normals
 from pcfix.simulation import scans
 from pcfix.simulation.returns import Material
 from pcfix.simulation.sampled_meshes import rows_around, sample_mesh
-from pcfix.simulation.shapes import random_rotation
-from pcfix.training.denoise.sources import Mesh, Scan
+from pcfix.simulation.shapes.primitives import random_rotation
+from pcfix.training.denoise.sources import MeshSource, PointSource
 from pcfix.training.sensor_noise import Sample, add_gaussian, as_measured, as_simulated, corrupt
 from pcfix.training.settings import Settings
 
@@ -35,15 +35,17 @@ SIMULATED: dict[scans.ScanMaker, float] = {
 
 
 class Patch(NamedTuple):
-    columns: np.ndarray  # as in Scan, or with the noise level as a tenth; around the origin and in spatial order
+    columns: np.ndarray  # as in PointSource, or with the noise level as a tenth; around the origin and in spatial order
     sensor: np.ndarray  # (4,) its place, and 1 if the patch is a scan made from there
 
 
-def cut_patches(source: Mesh | Scan, settings: Settings, count: int, rng: np.random.Generator) -> list[Patch]:
+def cut_patches(
+    source: MeshSource | PointSource, settings: Settings, count: int, rng: np.random.Generator
+) -> list[Patch]:
     """A patch is cut before noise is added, so its rim is a true open border that must not shrink."""
     size, sensor = settings.patch or CUT_POINTS, np.r_[4 * random_rotation(rng)[0], 0]
     as_in_paper = max(int(rng.choice(PAPER_COUNTS)), size) if settings.noise == "gaussian" else None
-    if isinstance(source, Scan):
+    if isinstance(source, PointSource):
         columns = source.columns
         if as_in_paper and columns.shape[1] == 6:
             columns = columns[rng.permutation(len(columns))[:as_in_paper]]
@@ -64,7 +66,7 @@ def cut_patches(source: Mesh | Scan, settings: Settings, count: int, rng: np.ran
 
 def simulated_patch(settings: Settings, rng: np.random.Generator) -> Patch:
     """What shows no surface cannot be improved on, so its target is the place where it was measured."""
-    scan = scans.simulate(scans.Order(rng, settings.patch or CUT_POINTS), SIMULATED)
+    scan = scans.simulate(scans.ScanRequest(rng, settings.patch or CUT_POINTS), SIMULATED)
     targets = np.where(scan.truth.materials[:, None] == Material.SOLID, scan.truth.points, scan.points)
     columns = np.c_[targets, scan.truth.normals, scan.points, scan.noise]
     return Patch(_in_spatial_order(columns).astype(np.float32), np.zeros(4, np.float32))
@@ -77,7 +79,7 @@ def _in_spatial_order(columns: np.ndarray) -> np.ndarray:
 class PatchPool:
     """A window that slides over an endless series of cuts. Cut i depends only on i, so a resumed run sees the same."""
 
-    def __init__(self, sources: list[Mesh | Scan], settings: Settings, rank: int) -> None:
+    def __init__(self, sources: list[MeshSource | PointSource], settings: Settings, rank: int) -> None:
         self.sources, self.settings, self.rank = sources, settings, rank
         self.per_cut = max(CUT_POINTS // (settings.patch or CUT_POINTS), 1)
         self.threads = int(np.clip((os.cpu_count() or 1) - 2, 1, 8))

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from pcfix.kernels.packed import gather
-from pcfix.models.score import ScoreNet
+from pcfix.models.denoising.score import ScoreNet
 from pcfix.training.batched import nearest, nearest_rows
 from pcfix.training.denoise.base import DenoisingRecipe
 from pcfix.training.sensor_noise import Sample

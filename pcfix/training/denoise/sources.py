@@ -10,7 +10,7 @@ from pcfix.geometry.extent import Extent, in_unit_sphere
 from pcfix.geometry.kdtree import KDTree
 from pcfix.geometry.sampling import triangle_normals, uniform
 from pcfix.training.files import Group, Split, find_files, group_files, inputs_alone, load_split, or_skip
-from pcfix.training.reading import EXTENSIONS, Shape, read_shape
+from pcfix.training.reading import EXTENSIONS, TrainingShape, read_shape
 from pcfix.training.settings import Settings
 
 FEWEST_POINTS = 128
@@ -19,18 +19,18 @@ WORDS = "noisy", {"clean", "gt"}
 FARTHEST = 10  # in spacings, or typical errors: beyond it a point's truth is taken to be missing
 
 
-class Mesh(NamedTuple):
+class MeshSource(NamedTuple):
     vertices: np.ndarray  # in the unit sphere
     triangles: np.ndarray
 
 
-class Scan(NamedTuple):
+class PointSource(NamedTuple):
     """Columns of a compact cloud in the unit sphere: clean points, normals and, if measured, the noisy points."""
 
     columns: np.ndarray  # (N, 6) or (N, 9) float32
 
 
-def load_sources(settings: Settings) -> Split[Mesh | Scan]:
+def load_sources(settings: Settings) -> Split[MeshSource | PointSource]:
     files = find_files(settings.data, EXTENSIONS)
     if settings.unsupervised:
         return load_split(inputs_alone(files, *WORDS), _load_noisy, settings)
@@ -39,21 +39,21 @@ def load_sources(settings: Settings) -> Split[Mesh | Scan]:
     return load_split(groups, _load_truth, settings)
 
 
-def _load_noisy(group: Group) -> list[Mesh | Scan]:
+def _load_noisy(group: Group) -> list[MeshSource | PointSource]:
     points = read_shape(group.truth, group.columns, FEWEST_POINTS, as_points=True).points
     return _parts(points, np.zeros_like(points), points)
 
 
-def _load_truth(group: Group) -> list[Mesh | Scan]:
+def _load_truth(group: Group) -> list[MeshSource | PointSource]:
     truth = read_shape(group.truth, group.columns, FEWEST_POINTS)
     if group.inputs:
         return [part for path in group.inputs for part in or_skip(_load_pair, path, group.columns, truth)]
     if truth.triangles is not None:
-        return [Mesh(in_unit_sphere(truth.points), truth.triangles)]
+        return [MeshSource(in_unit_sphere(truth.points), truth.triangles)]
     return _parts(truth.points, fitted_normals(truth.points))
 
 
-def _load_pair(path: Path, columns: str | None, truth: Shape) -> list[Mesh | Scan]:
+def _load_pair(path: Path, columns: str | None, truth: TrainingShape) -> list[MeshSource | PointSource]:
     noisy = read_shape(path, columns, FEWEST_POINTS, as_points=True, frame=truth.frame).points
     if truth.triangles is None:
         points, normals = truth.points, fitted_normals(truth.points)
@@ -85,10 +85,10 @@ def fitted_normals(points: np.ndarray) -> np.ndarray:
     return normals
 
 
-def _parts(clean: np.ndarray, normals: np.ndarray, *noisy: np.ndarray) -> list[Mesh | Scan]:
-    tree, parts = KDTree(clean), list[Mesh | Scan]()
+def _parts(clean: np.ndarray, normals: np.ndarray, *noisy: np.ndarray) -> list[MeshSource | PointSource]:
+    tree, parts = KDTree(clean), list[MeshSource | PointSource]()
     for rows in np.split(tree.order, tree.part_starts((len(clean) // PART_POINTS).bit_length())[1:-1]):
         centre, radius, _ = Extent.of(clean[rows])
         first, *others = ((points[rows] - centre) / radius for points in (clean, *noisy))
-        parts.append(Scan(np.concatenate([first, normals[rows], *others], axis=1, dtype=np.float32)))
+        parts.append(PointSource(np.concatenate([first, normals[rows], *others], axis=1, dtype=np.float32)))
     return parts

@@ -10,12 +10,20 @@ from pcfix.geometry.distinct import distinct
 from pcfix.geometry.extent import in_unit_sphere
 from pcfix.geometry.kdtree import KDTree
 from pcfix.geometry.sampling import poisson_disk, triangle_normals, uniform
-from pcfix.models.surface import Kind
+from pcfix.models.denoising.surface import Kind
 from pcfix.simulation import foliage, junk, scans
 from pcfix.simulation.noise import SimulatedScan
 from pcfix.simulation.returns import Material, Returns
 from pcfix.simulation.sampled_meshes import rows_around
-from pcfix.simulation.shapes import IndexedMesh, ball, block, directions, indexed, log_uniform, random_rotation
+from pcfix.simulation.shapes.primitives import (
+    IndexedMesh,
+    ball,
+    block,
+    directions,
+    indexed,
+    log_uniform,
+    random_rotation,
+)
 
 POINTS = 5000
 FEWEST_POINTS = 200
@@ -60,7 +68,7 @@ def random_example(rng: Generator, meshes: Sequence[IndexedMesh]) -> Example:
 
 def place(rng: Generator, meshes: Sequence[IndexedMesh]) -> tuple[SimulatedScan, np.ndarray]:
     """Surfaces in or just under foliage count as part of it."""
-    scan = scans.simulate(scans.Order(rng, POINTS, meshes), PLACES)
+    scan = scans.simulate(scans.ScanRequest(rng, POINTS, meshes), PLACES)
     if rng.random() < 0.15:  # thinned at random, or to one point a voxel
         voxels = np.round(scan.points @ random_rotation(rng) / rng.uniform(0.5, 1.5))
         scan = scan.take(distinct(voxels)[0] if rng.random() < 0.5 else rng.random(len(voxels)) < rng.uniform(0.4, 1))
@@ -72,7 +80,7 @@ def place(rng: Generator, meshes: Sequence[IndexedMesh]) -> tuple[SimulatedScan,
 
 
 def lone_thing(rng: Generator, meshes: Sequence[IndexedMesh]) -> tuple[SimulatedScan, int]:
-    return foliage.lone_thing(scans.Order(rng, int(log_uniform(rng, FEWEST_POINTS, POINTS)))), Kind.VOLUME
+    return foliage.lone_thing(scans.ScanRequest(rng, int(log_uniform(rng, FEWEST_POINTS, POINTS)))), Kind.VOLUME
 
 
 def noisy_object(rng: Generator, meshes: Sequence[IndexedMesh]) -> tuple[SimulatedScan, int]:

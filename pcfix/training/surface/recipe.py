@@ -12,7 +12,7 @@ from torch import Tensor
 from pcfix.errors import FileError
 from pcfix.kernels.packed import Packed
 from pcfix.models.pyramid import Pyramid
-from pcfix.simulation.shapes import IndexedMesh
+from pcfix.simulation.shapes.primitives import IndexedMesh
 from pcfix.training.batched import random_pyramid
 from pcfix.training.files import Group, find_files, is_held_out, load_split
 from pcfix.training.reading import EXTENSIONS, read_shape

@@ -4,8 +4,8 @@ from scipy.spatial import KDTree
 
 import pcfix
 from pcfix.geometry.sampling import triangle_normals
-from pcfix.simulation.household import household_things, mug, surface_points
-from pcfix.simulation.shapes import block, indexed, random_rotation, revolved
+from pcfix.simulation.shapes.household import household_things, mug, surface_points
+from pcfix.simulation.shapes.primitives import block, indexed, random_rotation, revolved
 
 THINGS = household_things() | {
     "thin mug": mug(0.02),

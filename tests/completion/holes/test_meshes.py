@@ -5,8 +5,8 @@ from shapes import is_closed, sphere, volume_of
 
 import pcfix
 from pcfix.geometry.distinct import distinct
-from pcfix.simulation.household import household_things
-from pcfix.simulation.shapes import indexed
+from pcfix.simulation.shapes.household import household_things
+from pcfix.simulation.shapes.primitives import indexed
 
 
 def ball():

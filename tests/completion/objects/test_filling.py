@@ -5,8 +5,8 @@ from scipy.spatial.transform import Rotation
 from shapes import cube, sphere
 
 import pcfix
-from pcfix.simulation.furniture import cupboard, table
-from pcfix.simulation.household import depth_frame, household_things, surface_points
+from pcfix.simulation.shapes.furniture import cupboard, table
+from pcfix.simulation.shapes.household import depth_frame, household_things, surface_points
 
 
 def new_points(points, **options):

@@ -6,7 +6,7 @@ from shapes import cube, sphere, woodland
 import pcfix
 from pcfix.completion.objects.scanned_object import find_objects
 from pcfix.completion.options import CompletionOptions
-from pcfix.simulation.household import depth_frame, household_things, surface_points, table_top
+from pcfix.simulation.shapes.household import depth_frame, household_things, surface_points, table_top
 
 
 def prepared(points, **options):

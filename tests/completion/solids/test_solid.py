@@ -5,8 +5,8 @@ from scipy.sparse.csgraph import connected_components
 from shapes import is_closed, sphere, volume_of
 
 import pcfix
-from pcfix.simulation.household import depth_frame, household_things, mug, surface_points, table_top
-from pcfix.simulation.shapes import random_rotation
+from pcfix.simulation.shapes.household import depth_frame, household_things, mug, surface_points, table_top
+from pcfix.simulation.shapes.primitives import random_rotation
 
 
 def pieces(mesh):

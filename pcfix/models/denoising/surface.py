@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from pcfix.kernels.packed import gather
-from pcfix.models import shape
 from pcfix.models.block import GraphBlock
+from pcfix.models.denoising import descriptors
 from pcfix.models.network import Ability, Network
 from pcfix.models.pyramid import Pyramid
 
@@ -35,10 +35,12 @@ class SurfaceNet(Network):
     def __init__(self, isolation: bool = False) -> None:
         super().__init__(isolation=isolation)
         if isolation:  # layers of their own that start at zero, so that weights without them can be fine-tuned
-            self.embed_isolation = nn.ModuleList(nn.Linear(shape.ISOLATION, width, bias=False) for width in WIDTHS)
+            self.embed_isolation = nn.ModuleList(
+                nn.Linear(descriptors.ISOLATION, width, bias=False) for width in WIDTHS
+            )
             for weight in self.embed_isolation.parameters():
                 nn.init.zeros_(weight)
-        self.embed = nn.ModuleList(nn.Linear(shape.FEATURES + 1, width) for width in WIDTHS)
+        self.embed = nn.ModuleList(nn.Linear(descriptors.FEATURES + 1, width) for width in WIDTHS)
         self.down = nn.ModuleList(nn.Linear(fine, coarse, bias=False) for fine, coarse in pairwise(WIDTHS))
         self.encode = nn.ModuleList(_blocks(w, count) for w, count in zip(WIDTHS, (0, 1, 3, 4), strict=True))
         self.up = nn.ModuleList(GraphBlock(fine, coarse, hidden=2 * fine) for fine, coarse in pairwise(WIDTHS))
@@ -47,16 +49,20 @@ class SurfaceNet(Network):
 
     def forward(self, pyramid: Pyramid) -> Tensor:
         """Logits, (N, len(Kind))."""
-        shapes = [shape.describe(*level) for level in zip(pyramid.points, pyramid.around, strict=True)]
-        around = {level: [shape.relate(pyramid.around[level], shapes[level], shapes[level])] for level in (1, 2, 3)}
+        shapes = [descriptors.describe(*level) for level in zip(pyramid.points, pyramid.around, strict=True)]
+        around = {
+            level: [descriptors.relate(pyramid.around[level], shapes[level], shapes[level])] for level in (1, 2, 3)
+        }
         for level in 2, 3:  # their blocks take turns between two views of the edges
-            around[level].append(shape.relate_sides(pyramid.around[level], shapes[level]))
+            around[level].append(descriptors.relate_sides(pyramid.around[level], shapes[level]))
         skips: list[Tensor] = []
         for level, own in enumerate(shapes):
-            growth = shape.squash(self._growth(pyramid, shapes, level))[:, None] * 3 - 2
+            growth = descriptors.squash(self._growth(pyramid, shapes, level))[:, None] * 3 - 2
             h = self.embed[level](torch.cat([own.features, growth], 1))
             if self.settings["isolation"]:
-                h = h + self.embed_isolation[level](shape.isolation(pyramid.points[level], pyramid.around[level], own))
+                h = h + self.embed_isolation[level](
+                    descriptors.isolation(pyramid.points[level], pyramid.around[level], own)
+                )
             h = h.relu_()
             if level:
                 finer = pyramid.around[level - 1].rows[pyramid.levels.kept[level - 1], :8]
@@ -65,13 +71,13 @@ class SurfaceNet(Network):
                 h = block(h, edges).clamp(-LARGEST, LARGEST)
             skips.append(h)
         for level in reversed(range(len(self.up))):
-            h = self.up[level](skips[level], shape.relate(pyramid.parents[level], *shapes[level : level + 2]), h)
+            h = self.up[level](skips[level], descriptors.relate(pyramid.parents[level], *shapes[level : level + 2]), h)
             for block in self.decode[level].children():
                 h = block(h, around[level][0])
         return self.head(h)
 
     @staticmethod
-    def _growth(pyramid: Pyramid, shapes: list[shape.Shape], level: int) -> Tensor:
+    def _growth(pyramid: Pyramid, shapes: list[descriptors.Descriptors], level: int) -> Tensor:
         """How much neighbourhoods widen from one level to the next: log 2 on a surface, less in a volume."""
         if level:
             return shapes[level].log_radius - shapes[level - 1].log_radius[pyramid.levels.kept[level - 1]]

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from pcfix.errors import UsageError
-from pcfix.models.completer import CompletionNetwork, PredictedShapes, axis_vector
+from pcfix.models.completion.base import CompletionNetwork, PredictedShapes, axis_vector
 from pcfix.models.network import Ability
 
 CODE, POINTS, NODE, CHILDREN = 1024, 2048, 8, (4, 8, 8, 8)

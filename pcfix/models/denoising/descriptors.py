@@ -12,14 +12,14 @@ FEATURES, ISOLATION = 10, 9
 TINY = 1e-12
 
 
-class Shape(NamedTuple):
+class Descriptors(NamedTuple):
     features: Tensor  # (N, FEATURES)
     normal: Tensor  # (N, 3), shorter where the neighbourhood is no plane
     centre: Tensor  # (N, 3), the way to the neighbours' mean, in their spread
     log_radius: Tensor  # (N,)
 
 
-def describe(points: Tensor, edges: Edges) -> Shape:
+def describe(points: Tensor, edges: Edges) -> Descriptors:
     """`edges` lead from each of the points (N, 3) to its nearest, itself first."""
     count = edges.rows.shape[1]
     mean, covariance = (torch.cat(parts, -1) for parts in zip(*map(_moments, edges.geometry.split(16384)), strict=True))
@@ -48,10 +48,10 @@ def describe(points: Tensor, edges: Edges) -> Shape:
         squash(log_radius - gather(log_radius, edges.rows).mean(1)) * 3,
         squash(spread.log()),
     ]
-    return Shape(torch.stack(features, 1), normal.T.contiguous(), centre.T.contiguous(), log_radius)
+    return Descriptors(torch.stack(features, 1), normal.T.contiguous(), centre.T.contiguous(), log_radius)
 
 
-def isolation(points: Tensor, edges: Edges, shape: Shape) -> Tensor:
+def isolation(points: Tensor, edges: Edges, shape: Descriptors) -> Tensor:
     """(N, ISOLATION): whether a point is in line with its nearest, where its gaps lie, and how dense it is beyond."""
     near = edges.geometry[:, 1:7].flatten(1).T.contiguous().unflatten(0, (-1, 4))
     ways = near[:, :3] / near[:, 3:].clamp_min(TINY)
@@ -64,14 +64,14 @@ def isolation(points: Tensor, edges: Edges, shape: Shape) -> Tensor:
     return torch.cat([(in_line + 1e-3).log() / 2 + 1, squash(sparser) * 2 - 1]).T
 
 
-def relate(edges: Edges, own: Shape, other: Shape) -> Edges:
+def relate(edges: Edges, own: Descriptors, other: Descriptors) -> Edges:
     """Each edge as its height over either end's plane, the agreement of the two planes, and its length."""
     mine, theirs, offsets = own.normal[:, None], gather(other.normal, edges.rows), edges.geometry[..., :3]
     values = [_dot(offsets, mine).abs_(), _dot(offsets, theirs).abs_(), _dot(mine, theirs).square_()]
     return Edges(edges.rows, torch.stack([*values, edges.geometry[..., 3]], -1))
 
 
-def relate_sides(edges: Edges, shape: Shape) -> Edges:
+def relate_sides(edges: Edges, shape: Descriptors) -> Edges:
     """Each edge as it lies to either end's longer tail. Noise is alike on both sides of a surface; a forest is not."""
     offsets = edges.geometry[..., :3]
     heights = _dot(offsets, shape.normal[:, None])

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 from numpy.random import Generator
 
-from pcfix.simulation.shapes import log_uniform, revolved, sheet
+from pcfix.simulation.shapes.primitives import log_uniform, revolved, sheet
 
 PIECES = 4  # of each bay, so that it can bend
 

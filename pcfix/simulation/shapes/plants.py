@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from pcfix.simulation.shapes import directions, log_uniform, sticks
-from pcfix.simulation.terrain import Terrain
+from pcfix.simulation.shapes.primitives import directions, log_uniform, sticks
+from pcfix.simulation.shapes.terrain import Terrain
 
 MOST_LEAVES = 25_000
 

@@ -9,11 +9,11 @@ from torch import Tensor, nn
 from pcfix.kernels.devices import product_dtype
 from pcfix.kernels.planes import LocalPlanes, local_planes
 from pcfix.models.block import GraphBlock
-from pcfix.models.denoiser import DenoisingNetwork, Estimate
+from pcfix.models.denoising.base import DenoisingNetwork, Estimate
+from pcfix.models.denoising.descriptors import squash
 from pcfix.models.linear import Linear
 from pcfix.models.network import Ability
 from pcfix.models.pyramid import Pyramid
-from pcfix.models.shape import squash
 
 WIDTHS = (64, 128, 128, 128)
 FAST_STEPS = 2

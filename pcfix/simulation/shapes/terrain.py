@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from pcfix.simulation.shapes import directions, log_uniform, sheet, unit
+from pcfix.simulation.shapes.primitives import directions, log_uniform, sheet, unit
 
 
 class Terrain:

@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from pcfix.geometry.sampling import uniform
 from pcfix.simulation.raycast import RayCaster
-from pcfix.simulation.shapes import UP, block, indexed, revolved, turned, unit
+from pcfix.simulation.shapes.primitives import UP, block, indexed, revolved, turned, unit
 
 
 def mug(wall: float = 0.05) -> np.ndarray:

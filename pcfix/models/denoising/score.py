@@ -10,8 +10,8 @@ from pcfix.errors import UsageError
 from pcfix.kernels.farthest import farthest_rows
 from pcfix.kernels.neighbours import neighbours
 from pcfix.kernels.packed import Packed, gather
-from pcfix.models.denoiser import DenoisingNetwork, Estimate
-from pcfix.models.dense_edge import NEIGHBOURS, OUT_CHANNELS, DenseEdgeConv
+from pcfix.models.denoising.base import DenoisingNetwork, Estimate
+from pcfix.models.denoising.dense_edge import NEIGHBOURS, OUT_CHANNELS, DenseEdgeConv
 from pcfix.models.linear import Linear
 from pcfix.models.network import Ability
 from pcfix.models.pyramid import Pyramid, local_scale

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from pcfix.simulation.shapes import block, log_uniform, revolved
+from pcfix.simulation.shapes.primitives import block, log_uniform, revolved
 
 
 def table(rng: Generator) -> np.ndarray:

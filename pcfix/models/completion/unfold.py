@@ -10,11 +10,11 @@ from torch import Tensor, nn
 from pcfix.kernels.devices import product_dtype
 from pcfix.kernels.neighbours import neighbours
 from pcfix.kernels.packed import Packed, gather
-from pcfix.models.completer import CompletionNetwork, PredictedShapes
+from pcfix.models.completion.base import CompletionNetwork, PredictedShapes
+from pcfix.models.completion.local_stage import LocalStage
+from pcfix.models.completion.own_frame import own_frame
 from pcfix.models.linear import Linear
-from pcfix.models.local_stage import LocalStage
 from pcfix.models.network import Ability
-from pcfix.models.own_frame import own_frame
 
 INPUTS, TOKENS, WIDTH, HEAD_WIDTH, PATCH_POINTS = 512, 256, 256, 32, 16
 LOCAL_INPUTS = 2048

@@ -1,0 +1,1 @@
+"""The denoisers, and the surface model that tells them where to work."""
