@@ -5,6 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from pcfix.cloud import Cloud
+from pcfix.cloud.fields import find_field
 from pcfix.denoising.result import Status
 from pcfix.denoising.settings import TUNING
 from pcfix.geometry.cells import Cells
@@ -20,7 +21,7 @@ def status_by_file(cloud: Cloud, movable: Collection[int] | None) -> np.ndarray:
     """(N,) of Status: MARKED_NOISE, WITHHELD, FIXED, or DENOISED for a point that may move."""
     classes, withheld, key_point = (numbers(cloud, name) for name in ("classification", "withheld", "key_point"))
     # A field that is merely called "class" may number cars as 7.
-    standard = classes * any("classification" in name.lower() for name in cloud.fields)
+    standard = classes * ("classification" in (find_field(cloud.fields, "classification") or "").lower())
     is_fixed = (key_point != 0) | (standard == KEY_POINT) | (movable is not None and ~np.isin(classes, list(movable)))
     conditions, statuses = [np.isin(standard, NOISE), withheld != 0, is_fixed], [Status.MARKED_NOISE, Status.WITHHELD]
     return np.select(conditions, [*statuses, Status.FIXED], Status.DENOISED).astype(np.uint8)

@@ -23,11 +23,10 @@ class Correction(NamedTuple):
 
 def limit(sites: Sites, prediction: Prediction, noise: np.ndarray, options: Options) -> Correction:
     """Roughness or a move beyond what the noise explains is detail. The further beyond, the less the point moves."""
-    share = surface_share(sites, prediction)
-    length = lengths(prediction.move)
-    needed = np.maximum(prediction.noise / TUNING.roughest, length / TUNING.longest_move)
+    share = surface_share(sites, prediction) * (np.median(prediction.noise) < TUNING.drowned * _radius(sites.points))
+    needed = np.maximum(prediction.noise / TUNING.roughest, lengths(prediction.move) / TUNING.longest_move)
     explained = np.divide(noise, needed, out=np.ones_like(needed), where=needed > noise) ** 2
-    chance = outlier_chance(sites.points, prediction, (explained == 1) & (length > TUNING.tail * prediction.scale))
+    chance = outlier_chance(sites.points, prediction, noise)
     status = np.select([chance > options.outlier_threshold, share == 0], [Status.OUTLIER, Status.NOT_SURFACE])
     status[(status == Status.DENOISED) & (share * explained < 0.9)] = Status.LIMITED
     share = share * explained * (status <= Status.LIMITED)
@@ -44,6 +43,13 @@ def surface_share(sites: Sites, prediction: Prediction) -> np.ndarray:
 
 def lengths(vectors: np.ndarray) -> np.ndarray:
     return np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=float))
+
+
+def _radius(points: np.ndarray) -> float:
+    """Of the bulk of the cloud, whatever its strays."""
+    some = points[:: len(points) // 2000 + 1]
+    middle, most = np.quantile(lengths(some - np.median(some, axis=0)), [0.5, 0.95])
+    return float(max(middle, most / 3))
 
 
 def _fade(chance: np.ndarray, start: float, end: float) -> np.ndarray:

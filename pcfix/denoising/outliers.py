@@ -8,15 +8,15 @@ from pcfix.geometry.cells import Cells
 from pcfix.models.denoising.surface import Kind
 
 
-def outlier_chance(points: np.ndarray, prediction: Prediction, is_tail: np.ndarray) -> np.ndarray:
-    """The surface model's, or that of low noise. Just off a surface, the denoiser knows better.
-
-    `is_tail` marks the points that the denoiser brings to a surface from as far as its noise can reach.
-    """
+def outlier_chance(points: np.ndarray, prediction: Prediction, noise: np.ndarray) -> np.ndarray:
+    """The surface model's, or that of low noise. Just off a surface, the denoiser knows better."""
+    length = np.linalg.norm(prediction.move, axis=1)
+    off_surface = np.where(length > TUNING.tail * prediction.scale, length, np.inf)
     kinds, odds = prediction.kinds, TUNING.denoiser_odds * prediction.outlier
     by_denoiser = odds / (odds + 1 - prediction.outlier) * (1 - kinds[:, Kind.VOLUME]) ** 2
     by_denoiser = np.minimum(by_denoiser, TUNING.most_raised * kinds[:, Kind.STRAY])
-    by_classifier = kinds[:, Kind.STRAY] * ~is_tail
+    by_denoiser *= off_surface > TUNING.longest_tail * noise
+    by_classifier = kinds[:, Kind.STRAY] * (off_surface > TUNING.longest_move * noise)
     return np.maximum.reduce([by_classifier, by_denoiser, TUNING.sunken_chance * _sunken(points, prediction)])
 
 

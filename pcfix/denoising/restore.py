@@ -38,7 +38,7 @@ def _apply(correction: Correction, prepared: PreparedCloud, result: Denoised, op
     result.above_surface[rows] = _above_surface(prepared.points, status == Status.OUTLIER)
     is_moved, surface, normals = status <= Status.LIMITED, sites.points + correction.move, None
     if options.max_move == 0:
-        result.status[rows[is_moved]] = Status.FIXED
+        result.status[rows[status <= Status.NOT_SURFACE]] = Status.FIXED
         return None
     moves = (surface[sites.of_row] - prepared.points) * is_moved[:, None]
     directions = _directions(prepared, options.along)

@@ -53,11 +53,13 @@ class Tuning:
     estimate_spread: float = 1.6  # times that of the smoothest cells: estimates up to it differ only by chance
     too_fine: float = 0.008  # in local scales: a level that the denoiser cannot measure in the midst of detail
     mistaken: tuple[float, float] = (4, 0.005)  # it is then told, if it found so many times the level on this share
+    drowned: float = 0.135  # of the cloud's radius: what seems this noisy is a small filled volume
     roughest: float = 2.0  # in noise levels; the network takes more than this for noise only where there is detail
     longest_move: float = 8.0  # in noise levels; real noise has heavy tails, and a move undoes it along three axes
 
     # Outliers
     tail: float = 0.5  # in local scales: a longer move is to a surface, and not about within a clump
+    longest_tail: float = 4.7  # in noise levels: nearer to its surface, a point is noise
     denoiser_odds: float = 4.0  # a factor; few of the points that the denoiser learnt from were outliers
     most_raised: float = 8.0  # times the surface model's chance, which knows rough ground better
     sunken_window: int = 5000  # points around a low group: wider than a courtyard

@@ -56,7 +56,8 @@ class TiledInference:
 
     def _shrink(self, points: int) -> None:
         if self.batch_points <= FEWEST_BATCH_POINTS:
-            raise PcfixError(f"{self.device} is out of memory even for {self.batch_points:,} points; try --device cpu")
+            advice = "" if self.device.type == "cpu" else "; try --device cpu"
+            raise PcfixError(f"{self.device} is out of memory even for {self.batch_points:,} points{advice}")
         self.batch_points = max(min(self.batch_points, points) // 2, FEWEST_BATCH_POINTS)
         log.info("%s ran out of memory; going on with batches of %s points", self.device, f"{self.batch_points:,}")
         torch.cuda.empty_cache()

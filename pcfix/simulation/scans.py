@@ -137,11 +137,13 @@ def wall(request: ScanRequest) -> SimulatedScan:
 
 
 def plate(request: ScanRequest) -> SimulatedScan:
-    """Both faces of sheet metal."""
+    """Both faces of sheet metal, with little noise or with so much that they overlap."""
     rng, scanner = request.rng, request.scanner({TERRESTRIAL: 0.3, HAND_HELD: 0.7})
-    (truth, spacing), gap = _panel(request, scanner, 30, passes=2), log_uniform(rng, 0.15, 2.5)
+    (truth, spacing), is_noisy = _panel(request, scanner, 30, passes=2), rng.random() < 0.65
+    gap = rng.uniform(1.2, 5) if is_noisy else log_uniform(rng, 0.15, 2.5)
+    noise = spacing * gap / (rng.uniform(2.7, 4.5) if is_noisy else log_uniform(rng, 5, 80))
     behind = truth._replace(points=truth.points - truth.normals * truth.passes[:, None] * gap * spacing)
-    return measure(rng, behind, scanner, spacing * gap / log_uniform(rng, 5, 80), is_white=True)
+    return measure(rng, behind, scanner, noise, is_white=True)
 
 
 def orchard(request: ScanRequest) -> SimulatedScan:

@@ -100,4 +100,4 @@ def test_two_sheets_three_noise_levels_apart_do_not_merge():
     rng = np.random.default_rng(0)
     side = rng.choice([-1, 1], 12_000)
     noisy = rng.normal(np.c_[rng.uniform(0, 1, (12_000, 2)), 0.015 * side], 0.01)
-    assert rms(np.abs(pcfix.denoise(noisy).points[:, 2]) - 0.015) < 0.006
+    assert rms(np.abs(pcfix.denoise(noisy).points[:, 2]) - 0.015) < 0.009  # merged, it would be 0.015

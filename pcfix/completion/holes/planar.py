@@ -6,6 +6,7 @@ import numpy as np
 import scipy  # its parts load on first use
 
 from pcfix.completion.new_points import evenly
+from pcfix.geometry.components import connected_components
 
 MOST_ANCHORS = 120
 
@@ -48,11 +49,7 @@ class Outline:
         """Each triangle's region, and whether that is enclosed: whether no gap wider than `gap` leads out of it."""
 
         beyond, is_open = self.mesh.neighbors, self.lengths > gap
-        links = is_open & (beyond >= 0)
-        graph = scipy.sparse.coo_array(
-            (np.ones(links.sum(), bool), (np.nonzero(links)[0], beyond[links])), (len(beyond),) * 2
-        )
-        labels = scipy.sparse.csgraph.connected_components(graph, directed=False)[1]
+        labels = connected_components(beyond, is_open & (beyond >= 0))
         return labels, np.bincount(labels, (is_open & (beyond < 0)).any(1))[labels] == 0
 
     def holds(self, triangles: np.ndarray, points: np.ndarray) -> np.ndarray:

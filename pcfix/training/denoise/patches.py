@@ -24,12 +24,12 @@ WINDOW, HEAD_START = 512, 16  # in cuts
 PAPER_COUNTS = (10_000, 30_000, 50_000)
 SIMULATED: dict[scans.ScanMaker, float] = {
     scans.wall: 0.35,
-    scans.flat: 0.18,
+    scans.flat: 0.15,
     scans.terraces: 0.15,
-    scans.town: 0.17,
+    scans.town: 0.14,
     scans.street: 0.07,
-    scans.plate: 0.03,
-    scans.orchard: 0.04,
+    scans.plate: 0.11,
+    scans.orchard: 0.02,
     scans.forest: 0.01,
 }
 
