@@ -47,14 +47,13 @@ Seconds a cloud, arrays in and out, on {machine}:
 
 | method | told | learnt from |
 |---|---|---|
-| pcfix | nothing | 311 meshes and many kinds of sensor noise; no test shape |
-| [`thin-walls`](models.md#thin-walls) | nothing | the same, and 90 generated shapes |
+| pcfix | nothing | 311 meshes, 90 generated shapes and simulated scans, with many kinds of noise; no test shape |
 | moving least squares (MLS) | for each column, the radius with the best CD on three test shapes | nothing |
 | Luo and Hu, copied from their paper | to run twice at 3% | PU-Net's training shapes and Gaussian noise |
 
 pcfix had more shapes and more kinds of noise to learn from than the published model, so the gap is not that of the
-architectures alone; [papers.md](papers.md) has their method on pcfix's meshes. pcfix's recipe was revised once after
-a trial scored on this set, and its guards after they had failed on some of these shapes. Open3D fits planes, and PCL
+architectures alone; [papers.md](papers.md) has their method on pcfix's meshes. pcfix's recipe and its limits were
+revised after trials that were scored on this set; no checkpoint was chosen on it. Open3D fits planes, and PCL
 fits quadrics on one core.
 """
 
@@ -111,7 +110,6 @@ def main() -> None:
         "input": lambda points: (points, 0),
         "pcfix": partial(timed, lambda points: pcfix.denoise(points).points),
         "pcfix --fast": partial(timed, lambda points: pcfix.denoise(points, fast=True).points),
-        "pcfix --model thin-walls": partial(timed, lambda points: pcfix.denoise(points, model="thin-walls").points),
     }
     for method in methods.values():
         measure(method, sets[0][:1])  # loads the models and the kernels

@@ -52,7 +52,7 @@ def draw_sections(result: Denoised, name: str, columns: np.ndarray) -> None:
     points = result.input.points
     near = neighbourhoods(points, 1200)
     sizes = spreads(points[near])
-    for rows, axes in zip(near[np.argsort(sizes[:, 2] / sizes[:, 0])[[250, 750]]], columns, strict=True):
+    for rows, axes in zip(near[np.argsort(sizes[:, 2] / sizes[:, 0].clip(1e-30))[[250, 750]]], columns, strict=True):
         centre = points[rows].mean(0)
         frame = np.linalg.svd(points[rows] - centre, full_matrices=False)[2].T
         before, after = ((cloud[rows] - centre) @ frame for cloud in (points, result.points))

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from pcfix.formats import read, read_chunks, write
     from pcfix.upsampling import Upsampler, upsample
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Batch",
     "Cloud",

@@ -174,7 +174,7 @@ def test_dask_takes_its_arguments(line):
 def test_installing_and_testing_name_what_the_project_has(line):
     """.ci/run does both."""
     project = (ROOT / "pyproject.toml").read_text(encoding="utf-8")
-    assert re.fullmatch(r"pip install (-e )?\.(\[\w+\])?|python -m pytest", line)
+    assert re.fullmatch(r"pip install (-e )?\.(\[\w+\])?|pip install torch --index-url \S+|python -m pytest", line)
     assert all(f"\n{extra} = [" in project for extra in re.findall(r"\[(\w+)\]", line))
 
 

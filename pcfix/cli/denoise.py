@@ -38,7 +38,8 @@ def denoise(
         typer.Option(metavar="DISTANCE", help="Move no point further, in the file's unit. 0 only finds outliers."),
     ] = None,
     along: Annotated[
-        Along | None, typer.Option(help="The direction of the moves. Default: ray if the file records it, else any.")
+        Along | None,
+        typer.Option(help="The direction of the moves. Default: ray if the file records it, else normal or any."),
     ] = None,
     classes: Annotated[str | None, typer.Option(metavar="2,6", help="Move only points of these classes.")] = None,
     normals: Annotated[
@@ -128,7 +129,8 @@ LEFT_ALONE = {
     "not_surface": "foliage, wires or other volumes",
     "not_measured": "not measured (NaN, a no-data height, or repeated 0, 0, 0)",
     "withheld": "withheld",
-    "fixed": "key points, or held by --classes or --max-move 0",
+    "key_point": "key points",
+    "fixed": "held by --classes or --max-move 0",
     "clean_mesh": "the mesh shows no noise",
 }
 MOVES = {"median": "median", "95th percentile": "p95", "largest": "max"}

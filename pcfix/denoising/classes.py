@@ -18,13 +18,17 @@ NOT_SURFACE = (3, 4, 5, 13, 14)  # low, medium and high vegetation; shield and c
 
 
 def status_by_file(cloud: Cloud, movable: Collection[int] | None) -> np.ndarray:
-    """(N,) of Status: MARKED_NOISE, WITHHELD, FIXED, or DENOISED for a point that may move."""
+    """(N,) of Status: why a point must stay, or DENOISED."""
     classes, withheld, key_point = (numbers(cloud, name) for name in ("classification", "withheld", "key_point"))
     # A field that is merely called "class" may number cars as 7.
     standard = classes * ("classification" in (find_field(cloud.fields, "classification") or "").lower())
-    is_fixed = (key_point != 0) | (standard == KEY_POINT) | (movable is not None and ~np.isin(classes, list(movable)))
-    conditions, statuses = [np.isin(standard, NOISE), withheld != 0, is_fixed], [Status.MARKED_NOISE, Status.WITHHELD]
-    return np.select(conditions, [*statuses, Status.FIXED], Status.DENOISED).astype(np.uint8)
+    reasons = {
+        Status.MARKED_NOISE: np.isin(standard, NOISE),
+        Status.WITHHELD: withheld != 0,
+        Status.KEY_POINT: (key_point != 0) | (standard == KEY_POINT),
+        Status.FIXED: ~np.isin(classes, list(movable)) if movable is not None else np.zeros(len(cloud), bool),
+    }
+    return np.select(list(reasons.values()), list(reasons), Status.DENOISED).astype(np.uint8)
 
 
 def foliage_share(cloud: Cloud, rows: np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -84,7 +84,7 @@ def denoise(
         noise: the noise level, as the points' RMS distance from their surface. By default it is estimated.
         max_move: no point moves further. 0 only finds the outliers.
         along: the direction of the moves: "any", "normal", "z" or "ray". By default it is "ray" where the sensor's
-            position is known, and "any" elsewhere.
+            position is known, and elsewhere "normal" for fine noise and "any" for heavy noise.
         classes: only points of these classes move.
         normals: "refresh" those of moved points, "keep" them all, or also "add" them where there are none.
         outlier_threshold: the chance above which a point is an outlier. Lower finds more.

@@ -9,6 +9,8 @@ from pcfix.denoising.prediction import Prediction
 from pcfix.denoising.prepare import Sites
 from pcfix.denoising.result import Status
 from pcfix.denoising.settings import TUNING, Options
+from pcfix.geometry.cells import Cells
+from pcfix.geometry.extent import lengths
 from pcfix.models.denoising.surface import Kind
 
 
@@ -19,6 +21,7 @@ class Correction(NamedTuple):
     noise: np.ndarray  # (M,) the sensor's level
     outlier_chance: np.ndarray  # (M,)
     status: np.ndarray  # (M,) of Status
+    is_fine: bool  # whether the noise is so far under the spacing that a slide along the surface can only be an error
 
 
 def limit(sites: Sites, prediction: Prediction, noise: np.ndarray, options: Options) -> Correction:
@@ -30,19 +33,24 @@ def limit(sites: Sites, prediction: Prediction, noise: np.ndarray, options: Opti
     status = np.select([chance > options.outlier_threshold, share == 0], [Status.OUTLIER, Status.NOT_SURFACE])
     status[(status == Status.DENOISED) & (share * explained < 0.9)] = Status.LIMITED
     share = share * explained * (status <= Status.LIMITED)
+    is_fine = bool(np.median(noise / prediction.scale) < TUNING.fine_noise) and not sites.stacks
     if sites.stacks:
         share, noise = share * ~sites.stacks.fitted, np.hypot(noise, sites.stacks.scatter())
-    return Correction(prediction.move * share[:, None], noise, chance, status.astype(np.uint8))
+    return Correction(prediction.move * share[:, None], noise, chance, status.astype(np.uint8), is_fine)
 
 
 def surface_share(sites: Sites, prediction: Prediction) -> np.ndarray:
     """(M,) from 1 on a surface to 0 in foliage, by the surface model and by the file."""
-    by_model = _fade(prediction.kinds[:, Kind.VOLUME], *TUNING.foliage_by_model)
+    # A thin limb under heavy noise looks like a branch, but lies amid crowded surface.
+    by_model = _fade(
+        prediction.kinds[:, Kind.VOLUME] * ~is_crowded(sites.cells, prediction.kinds), *TUNING.foliage_by_model
+    )
     return np.minimum(by_model, _fade(sites.foliage, *TUNING.foliage_by_file))
 
 
-def lengths(vectors: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=float))
+def is_crowded(cells: Cells, kinds: np.ndarray) -> np.ndarray:
+    """Decided by region, so that the thin fringe of a thick surface goes with its middle."""
+    return cells.smooth(kinds[:, Kind.CROWDED], TUNING.crowd_points) > TUNING.crowded
 
 
 def _radius(points: np.ndarray) -> float:

@@ -6,6 +6,7 @@ from pcfix.denoising.limits import surface_share
 from pcfix.denoising.prediction import Prediction, Predictor
 from pcfix.denoising.prepare import Sites
 from pcfix.denoising.settings import TUNING
+from pcfix.geometry.neighbourhoods import fit_planes
 from pcfix.inference.progress import Progress
 from pcfix.inference.tiled import Query
 
@@ -20,7 +21,12 @@ def sensor_noise(sites: Sites, prediction: Prediction, told: float | None) -> np
     if told:  # a level beyond the size of the neighbourhoods cannot be meant
         return np.minimum(cells.spread(cells.medians(prediction.scale)), min(told, 1e30))
     levels, is_surface = cells.medians(prediction.noise), cells.means(surface_share(sites, prediction) > 0.5) > 0.5
-    noise = np.full(len(cells), _of_smoothest(levels[None, is_surface] if is_surface.any() else levels[None])[0])
+    is_typical = is_surface & (cells.radii > TUNING.densest * np.median(cells.radii))
+    overall = _of_smoothest(levels[None, is_typical] if is_typical.any() else levels[None])[0]
+    flattest = _of_flattest(sites)
+    if flattest < min(overall / TUNING.misread, TUNING.sparse_noise * np.median(prediction.scale)):
+        return np.full(len(sites.points), flattest)
+    noise = np.full(len(cells), overall)
     for points, spread in TUNING.even_regions:
         region = cells.near(cells.centres, points)
         low, high = np.quantile(levels[region], [TUNING.smoothest, 1 - TUNING.smoothest], axis=1)
@@ -45,6 +51,21 @@ def told_the_level(
     return first._replace(
         move=np.where(wanted[:, None], told.move, first.move), noise=np.where(wanted, told.noise, first.noise)
     )
+
+
+def _of_flattest(sites: Sites) -> float:
+    """The level from plane fits alone, to so few points that they fit between the houses of a sparse town."""
+    cells = sites.cells
+    small, large = np.quantile(cells.radii, [TUNING.smoothest, 1 - TUNING.smoothest])
+    if large > TUNING.even_density * small:  # not from the air; a tripod scanner's range steps are flat too
+        return np.inf
+    thin, narrow, long = fit_planes(
+        sites.points, cells.points_tree.query(sites.points[cells.sample(5).ravel()], 8)[1]
+    ).spreads.T
+    # The points of one scan line or one depth step are also flat, however noisy the sensor is.
+    roundest, widest, thinnest = TUNING.fair_fit
+    is_fair = (narrow > roundest * long) & (long > widest * cells.radii.repeat(5)) & (thin > thinnest * long)
+    return float(np.quantile(np.where(is_fair, thin, np.inf), TUNING.smoothest, method="lower") / TUNING.flattest_fit)
 
 
 def _of_smoothest(levels: np.ndarray) -> np.ndarray:

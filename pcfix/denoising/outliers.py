@@ -5,18 +5,19 @@ import numpy as np
 from pcfix.denoising.prediction import Prediction
 from pcfix.denoising.settings import TUNING
 from pcfix.geometry.cells import Cells
+from pcfix.geometry.extent import lengths
 from pcfix.models.denoising.surface import Kind
 
 
 def outlier_chance(points: np.ndarray, prediction: Prediction, noise: np.ndarray) -> np.ndarray:
     """The surface model's, or that of low noise. Just off a surface, the denoiser knows better."""
-    length = np.linalg.norm(prediction.move, axis=1)
+    length = lengths(prediction.move)
     off_surface = np.where(length > TUNING.tail * prediction.scale, length, np.inf)
     kinds, odds = prediction.kinds, TUNING.denoiser_odds * prediction.outlier
     by_denoiser = odds / (odds + 1 - prediction.outlier) * (1 - kinds[:, Kind.VOLUME]) ** 2
     by_denoiser = np.minimum(by_denoiser, TUNING.most_raised * kinds[:, Kind.STRAY])
-    by_denoiser *= off_surface > TUNING.longest_tail * noise
     by_classifier = kinds[:, Kind.STRAY] * (off_surface > TUNING.longest_move * noise)
+    by_denoiser *= off_surface > TUNING.longest_tail[bool(by_classifier.mean() > TUNING.many_strays)] * noise
     return np.maximum.reduce([by_classifier, by_denoiser, TUNING.sunken_chance * _sunken(points, prediction)])
 
 
@@ -28,7 +29,9 @@ def _sunken(points: np.ndarray, prediction: Prediction) -> np.ndarray:
     columns, heights = Cells(points * [1, 1, 0]), points[:, 2]
     lowest = np.minimum.reduceat(heights[columns.order], columns.starts[:-1])
     windows, sunken = columns.near(columns.centres, TUNING.sunken_window), np.zeros(len(points), np.float32)
-    for window in windows[lowest == lowest[windows].min(1)]:
+    around, scales = lowest[windows], columns.medians(prediction.scale)[windows]
+    is_deep = np.median(around, axis=1) - lowest > TUNING.sunken_gap * scales.min(1)
+    for window in windows[is_deep & (lowest == around.min(1))]:
         rows = columns.rows(window)
         rows = rows[np.argsort(heights[rows])]
         most, scale = int(TUNING.sunken_share * len(rows)), np.median(prediction.scale[rows])

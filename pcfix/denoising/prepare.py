@@ -60,7 +60,7 @@ def prepare(cloud: Cloud, options: Options) -> PreparedCloud:
     if (triangles := cloud.triangles()) is not None:  # many faces may share a true corner at (0, 0, 0)
         corners = triangles[status[triangles] == Status.NOT_MEASURED]
         status[corners[~cloud.points[corners].any(1)]] = Status.FIXED
-    is_used = (status == Status.DENOISED) | (status == Status.FIXED)
+    is_used = np.isin(status, [Status.DENOISED, Status.FIXED, Status.KEY_POINT])
     rows = np.flatnonzero(is_used)
     points = cloud.metric_frame().to_metric(cloud.points[rows])
     first, of_row = distinct(points)
@@ -70,8 +70,8 @@ def prepare(cloud: Cloud, options: Options) -> PreparedCloud:
         status[rows] = Status.TOO_FEW
     elif triangles is not None and is_clean(points[first], of_row[triangles]):
         status[rows[triangles]] = Status.CLEAN_MESH
-    may_move = (status == Status.DENOISED) | (status == Status.FIXED)
-    sites = _sites(cloud, rows[first], points[first], of_row) if may_move.any() else None
+    is_open = (status == Status.DENOISED) | (status == Status.FIXED)
+    sites = _sites(cloud, rows[first], points[first], of_row) if is_open.any() else None
     return PreparedCloud(cloud, status, rows, points, triangles, sites)
 
 

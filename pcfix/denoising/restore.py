@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from pcfix.denoising.limits import Correction, lengths
+from pcfix.denoising.limits import Correction
 from pcfix.denoising.meshes import without_flips
 from pcfix.denoising.normals import refreshed_normals, surface_normals
 from pcfix.denoising.prepare import PreparedCloud
 from pcfix.denoising.result import Denoised, Status
 from pcfix.denoising.settings import TUNING, Options
+from pcfix.geometry.extent import lengths
 from pcfix.geometry.kdtree import KDTree
 
 ROOM_TO_ROUND = 0.01  # of the longest move: the limit must still hold in the written file
@@ -42,10 +43,13 @@ def _apply(correction: Correction, prepared: PreparedCloud, result: Denoised, op
         return None
     moves = (surface[sites.of_row] - prepared.points) * is_moved[:, None]
     directions = _directions(prepared, options.along)
-    is_steered = directions is not None or options.along == "normal"
-    if is_steered or result.normals is not None:
+    along_normals = options.along == "normal" or (options.along is None and correction.is_fine)
+    if along_normals or directions is not None or result.normals is not None:
         normals = surface_normals(surface)[sites.of_row]
-        moves = _moves_along(moves, normals, directions) if is_steered else moves
+        if directions is not None and (options.along or _is_from_sensor(directions, normals)):
+            moves = _moves_along(moves, normals, directions)
+        elif along_normals:
+            moves = _moves_along(moves, normals, None)
     share = _share_allowed(prepared, moves, options.max_move)
     moves *= share[:, None]
     result.status[rows[is_moved & (share < 1)]] = Status.LIMITED
@@ -62,6 +66,11 @@ def _directions(prepared: PreparedCloud, along: str | None) -> np.ndarray | None
         return None
     rays = prepared.points - sensors
     return rays / lengths(rays)[:, None].clip(1e-300)
+
+
+def _is_from_sensor(rays: np.ndarray, normals: np.ndarray) -> bool:
+    """Some E57 poses are only a shift. Rays from there graze much of the scan."""
+    return bool(np.mean(abs((rays * normals).sum(1)) < TUNING.grazing) < TUNING.most_grazing)
 
 
 def _moves_along(moves: np.ndarray, normals: np.ndarray, directions: np.ndarray | None) -> np.ndarray:

@@ -22,8 +22,9 @@ class Status(IntEnum):
     TOO_FEW = 5  # the cloud is too small to denoise
     MARKED_NOISE = 6  # of class 7 or 18 in the file; not used as a neighbour
     WITHHELD = 7  # likewise
-    FIXED = 8  # a key point, of a class that may not move, or any point if the longest move is 0
+    FIXED = 8  # of a class that may not move, or any point if the longest move is 0
     CLEAN_MESH = 9  # a vertex of a mesh that shows no noise
+    KEY_POINT = 10  # marked so in the file; it is never an outlier either
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ class Options:
     fast: bool = False  # two steps of the network instead of four
     noise: float | None = None  # the points' RMS distance from their surface; None estimates it
     max_move: float | None = None  # 0 only finds the outliers
-    along: str | None = None  # "any", "normal", "z" or "ray"; None is "ray" where the sensor's place is known
+    along: str | None = None  # "any", "normal", "z" or "ray"; None chooses
     classes: tuple[int, ...] | None = None  # only points of these classes move
     normals: str = "refresh"  # those of moved points; or "keep" them all, or "add" them where there are none
     outlier_threshold: float = 0.3  # the chance above which a point is an outlier
@@ -51,6 +51,12 @@ class Tuning:
     # A region of so many points has a level of its own if its rougher cells are at most so many times its smoother.
     even_regions: tuple[tuple[int, float], ...] = ((6000, 1.7), (2000, 1.22))
     estimate_spread: float = 1.6  # times that of the smoothest cells: estimates up to it differ only by chance
+    flattest_fit: float = 0.5  # in noise levels: the scatter of 8 points about their plane, in the smoothest tenth
+    fair_fit: tuple[float, float, float] = (0.45, 0.17, 3e-4)  # its least width, length in cell radii, and thickness
+    even_density: float = 2.5  # the most that cell radii differ by, in a scan for which those fits count
+    misread: float = 2.0  # times the level of those fits: a higher one from the denoiser is not believed
+    sparse_noise: float = 0.04  # in local scales, at most, for that; heavier noise that is smooth also fits well
+    densest: float = 0.25  # of the usual cell radius: smaller cells, as on a scanner's own tripod, set no overall level
     too_fine: float = 0.008  # in local scales: a level that the denoiser cannot measure in the midst of detail
     mistaken: tuple[float, float] = (4, 0.005)  # it is then told, if it found so many times the level on this share
     drowned: float = 0.135  # of the cloud's radius: what seems this noisy is a small filled volume
@@ -59,22 +65,24 @@ class Tuning:
 
     # Outliers
     tail: float = 0.5  # in local scales: a longer move is to a surface, and not about within a clump
-    longest_tail: float = 4.7  # in noise levels: nearer to its surface, a point is noise
-    denoiser_odds: float = 4.0  # a factor; few of the points that the denoiser learnt from were outliers
-    most_raised: float = 8.0  # times the surface model's chance, which knows rough ground better
+    # In noise levels: nearer to its surface, a point is noise. The second holds where strays outnumber such tails.
+    longest_tail: tuple[float, float] = (5.5, 4.1)
+    many_strays: float = 0.003  # a share of the points
+    denoiser_odds: float = 8.0  # a factor; few of the points that the denoiser learnt from were outliers
+    most_raised: float = 40.0  # times the surface model's chance, which knows rough ground better
     sunken_window: int = 5000  # points around a low group: wider than a courtyard
     sunken_share: float = 0.012  # of them, at most, are in the group
     sunken_gap: float = 4.0  # in local scales, of about 1.6 spacings: the empty height above it
     sunken_chance: float = 0.9
 
     # Foliage
-    foliage_by_model: tuple[float, float] = (0.5, 0.8)  # the surface model's chance
+    foliage_by_model: tuple[float, float] = (0.65, 0.9)  # the surface model's chance
     foliage_by_file: tuple[float, float] = (0.1, 0.25)  # the share of neighbours that the file marks
     foliage_neighbours: int = 64
 
     # Noise that is many spacings thick
     crowded: float = 0.4  # the surface model's mean chance over `crowd_points`
-    crowd_points: int = 1000  # so many that the thin fringe of a thick surface goes with its middle
+    crowd_points: int = 1000
     wide_points: int = 20_000  # thin walls and limbs also look crowded, but not over a region of this size
     fewest_in_subset: int = 500
     clumpy: tuple[float, float] = (2.7, 1.05)  # overlapping stacks: under this dimension, and noise in local scales
@@ -99,7 +107,9 @@ class Tuning:
     # Normals, and moves along one direction
     normal_neighbours: tuple[int, ...] = (16, 96)  # the second is for where the first lie on one scan line
     narrowest_plane: float = 0.2  # its width over its length
+    fine_noise: float = 0.1  # in local scales; under it, nothing shows where along the surface a point belongs
     grazing: float = 0.3  # the cosine to the normal below which a direction no longer leads to the surface
+    most_grazing: float = 0.25  # the share of such rays, at most, if they truly come from the sensor
 
 
 TUNING = Tuning()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pcfix.denoising.limits import surface_share
+from pcfix.denoising.limits import is_crowded, surface_share
 from pcfix.denoising.prediction import Prediction, Predictor
 from pcfix.denoising.prepare import Sites
 from pcfix.denoising.settings import TUNING
@@ -26,7 +26,7 @@ def resolve_thick_noise(sites: Sites, first: Prediction, predictor: Predictor, p
         rows, queries = _queries(sites.points, subsets, crowded)
         for some, query, kinds in zip(rows, queries, predictor.classify(queries), strict=True):
             merged.kinds[some] = kinds[query.wanted]
-        clear = crowded & ~_crowded(cells, merged.kinds)
+        clear = crowded & ~is_crowded(cells, merged.kinds)
         progress(0, more_planned=2 * int(clear.sum()))  # this pass, and the last one over the union
         rows, queries = _queries(sites.points, subsets, clear)
         for some, query, part in zip(
@@ -49,14 +49,10 @@ def _queries(points: np.ndarray, subsets: list[np.ndarray], wanted: np.ndarray) 
     return [rows[wanted[rows]] for rows in subsets], [Query(points[rows], wanted[rows]) for rows in subsets]
 
 
-def _crowded(cells: Cells, kinds: np.ndarray) -> np.ndarray:
-    return cells.smooth(kinds[:, Kind.CROWDED], TUNING.crowd_points) > TUNING.crowded
-
-
 def _unresolved(sites: Sites, prediction: Prediction) -> np.ndarray:
     """Crowded rows in a wide region whose points come in clumps, or are still thick after their moves."""
     cells = sites.cells
-    if not (crowded := _crowded(cells, prediction.kinds)).any():
+    if not (crowded := is_crowded(cells, prediction.kinds)).any():
         return crowded
     region, weight = cells.near(cells.centres[::SHARING], TUNING.wide_points), cells.means(crowded) + 1e-9
     if not (is_widespread := weight[region].mean(1) > TUNING.crowded).any():

@@ -30,3 +30,8 @@ def robust_diagonal(points: np.ndarray) -> float:
     """The diagonal of the box that holds 96% of `points` (N, 3) along each axis, so that strays do not count."""
     low, high = np.percentile(points, [2, 98], axis=0)
     return float(np.linalg.norm(high - low))
+
+
+def lengths(vectors: np.ndarray) -> np.ndarray:
+    """Of (N, 3) vectors, in float64."""
+    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=float))

@@ -23,8 +23,10 @@ def strays(rng: Generator, scan: SimulatedScan) -> np.ndarray:
 def clumps(rng: Generator, scan: SimulatedScan, nearest: float = 5) -> np.ndarray:
     """Flocks, multipath echoes and photogrammetry's floaters: groups that are small beside their gap to the rest."""
     groups, tree = [np.zeros((0, 3))], KDTree(scan.points)
-    for row in rng.integers(len(scan.points), size=rng.integers(2, 14)):
+    flock = rng.choice([0, rng.uniform(35, 130)])  # the height of many groups that fly together, if they do
+    for row in rng.integers(len(scan.points), size=rng.integers(2, 22 if flock else 14)):
         size, gap = int(log_uniform(rng, 1, 60)), log_uniform(rng, nearest, rng.choice([25, 250]))
+        gap = flock * rng.uniform(0.7, 1.3) if flock and rng.random() < 0.75 else gap
         spread = min(log_uniform(rng, 0.3, 4), gap / 5.5) * np.array([1, 1, rng.uniform(0.15 if gap > 25 else 0.5, 1)])
         centre = scan.points[row] + unit(scan.truth.normals[row] + 0.2 * directions(rng, 1)[0]) * gap * rng.choice(
             [-1, 1]

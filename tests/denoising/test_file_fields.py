@@ -118,3 +118,14 @@ def test_an_organised_frame_stays_on_its_rays():
     assert moved / moved[:, 2:] == pytest.approx(pixels, abs=1e-12)
     assert rms(moved[:, 2:] - depths) < 0.2 * 0.003
     assert np.abs(unit(pcfix.denoise(frame, along="any").points) - unit(pixels)).max() > 1e-6
+
+
+def test_a_sensor_that_cannot_have_seen_the_scan_is_not_believed():
+    floor = np.random.default_rng(0).uniform([0, 0, -0.2], [50, 50, 0.2], (2500, 3))
+    shifted = pcfix.Cloud(floor, sensors=np.array([[-5e5, -5e6, 0]]))
+    assert np.array_equal(pcfix.denoise(shifted).points, pcfix.denoise(floor).points)
+
+
+def test_a_key_point_is_never_removed():
+    points, is_key = np.r_[[[9.0, 9, 9], [-9, -9, 9]], NOISY], np.arange(2002) == 0
+    assert pcfix.denoise(pcfix.Cloud(points, {"key_point": is_key})).outliers[:2].tolist() == [False, True]

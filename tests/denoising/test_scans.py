@@ -85,3 +85,13 @@ def test_the_threshold_decides_and_the_denoiser_does_not_run_when_nothing_may_mo
     eager, wary = (pcfix.denoise(points, max_move=0, model="none needed", outlier_threshold=p) for p in (0.05, 0.99))
     assert eager.outliers.sum() > wary.outliers.sum() and (eager.status[~eager.outliers] == Status.FIXED).all()
     assert np.array_equal(wary.outliers, wary.outlier_chance > 0.99)
+
+
+def test_roofs_of_a_dozen_points_are_not_taken_for_noise(rng):
+    truth = ground(rng, 6000, 1)
+    truth[:, 2] = rng.uniform(1.2, 3.5, (12, 12))[tuple(np.int64(truth[:, :2] // 7).T)] * (truth[:, :2] % 7 < 3.2).all(
+        1
+    )
+    result = pcfix.denoise(measured(rng, truth, 0.006))
+    assert rms(np.linalg.norm(result.points - truth, axis=1)) < 0.006
+    assert result.summary()["noise"] == pytest.approx(0.006, rel=0.3)

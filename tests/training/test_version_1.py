@@ -23,7 +23,8 @@ def test_its_weights_open_whole_and_denoise(run):
     for path in models.values():
         assert all((weights == 2**-10).all() for weights in read_network(path).parameters())
     result = pcfix.denoise(sphere(500).noisy(0.3), **models)
-    assert np.isfinite(result.points).all() and result.move.all()
+    assert np.isfinite(result.points).all()
+    assert np.median(result.outlier_chance) >= 0.249  # equal weights make the four kinds equally likely
 
 
 def test_it_resumes(run):

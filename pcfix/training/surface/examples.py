@@ -85,9 +85,11 @@ def lone_thing(rng: Generator, meshes: Sequence[IndexedMesh]) -> tuple[Simulated
 
 def noisy_object(rng: Generator, meshes: Sequence[IndexedMesh]) -> tuple[SimulatedScan, int]:
     count = int(log_uniform(rng, FEWEST_POINTS, 5000) if rng.random() < 0.2 else log_uniform(rng, 5000, 80_000))
-    plain = rng.random() < 0.15
-    truth, radius = _sampled(rng, PLAIN_SHAPES if plain else meshes, count, POINTS)
-    sigma = log_uniform(rng, 0.3, 1.3 * CROWDED_NOISE) if rng.random() < 0.75 else log_uniform(rng, 0.005, 0.5)
+    plain = rng.random() < 0.35
+    truth, radius = _sampled(
+        rng, PLAIN_SHAPES if plain else meshes, count, rng.choice([1, 2, 3]) * POINTS
+    )  # size is no clue
+    sigma = log_uniform(rng, 0.4, 1.15 * CROWDED_NOISE) if rng.random() < 0.75 else log_uniform(rng, 0.005, 0.5)
     sigma = min(sigma, radius * (0.13 if plain else 0.04))  # more would drown the shape
     scan = _measured(rng, truth, sigma)
     if rng.random() < 0.15:  # an object's own loose parts lie nearer
@@ -108,7 +110,7 @@ def thick_noise(rng: Generator, meshes: Sequence[IndexedMesh]) -> tuple[Simulate
 
 def stacked_frames(rng: Generator, meshes: Sequence[IndexedMesh]) -> tuple[SimulatedScan, int]:
     """Tighter stacks than these are merged before any model sees them."""
-    repeats, sigma = int(log_uniform(rng, 3, 60)), log_uniform(rng, 0.08, 0.6)
+    repeats, sigma = int(log_uniform(rng, 3, 60)), log_uniform(rng, 0.08, 0.4)
     meshes = PLAIN_SHAPES if rng.random() < 0.3 else meshes
     truth, _ = _sampled(rng, meshes, int(log_uniform(rng, 700, 20_000)), POINTS // repeats)
     kind = Kind.CROWDED if repeats >= 8 else UNSURE if repeats >= 4 else Kind.SURFACE
