@@ -1,5 +1,6 @@
 """The neighbour graphs of a U-Net on points: four levels, each a random quarter of the one before."""
 
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -63,13 +64,23 @@ class Pyramid:
                 parents.append(search.nearest(clouds[level - 1], PARENTS))
         self.levels, self.points = levels, [cloud.points for cloud in clouds]
         self.scale = local_scale(self.points[0], nearest[0]) if scale is None else scale
-        scales = [values * 2**level for level, values in enumerate(levels.thin(self.scale))]
+        self._measure(nearest, parents)
+
+    def moved(self, points: Tensor) -> "Pyramid":
+        """The same graphs, with their edges measured between new positions (N, 3). It saves the search."""
+        moved = copy(self)
+        moved.points = self.levels.thin(points.detach())
+        moved._measure([edges.rows for edges in self.around], [edges.rows for edges in self.parents])
+        return moved
+
+    def _measure(self, nearest: list[Tensor], parents: list[Tensor]) -> None:
+        scales = [values * 2**level for level, values in enumerate(self.levels.thin(self.scale))]
         self.around: list[Edges] = [
             measure_edges(at, at, rows, unit) for at, rows, unit in zip(self.points, nearest, scales, strict=True)
         ]
         self.parents: list[Edges] = [
-            measure_edges(fine.points, coarse.points, rows, unit * 1.5)
-            for fine, coarse, rows, unit in zip(clouds, clouds[1:], parents, scales, strict=False)
+            measure_edges(fine, coarse, rows, unit * 1.5)
+            for fine, coarse, rows, unit in zip(self.points, self.points[1:], parents, scales, strict=False)
         ]
 
 
