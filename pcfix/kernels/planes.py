@@ -11,9 +11,9 @@ from pcfix.kernels.plain import planes as plain
 class LocalPlanes(NamedTuple):
     """Lengths are in the unit of the edges."""
 
-    across: Tensor  # (N, 3, 3) projects on the normal of a plane, across a line, and changes nothing in a volume
-    residual: Tensor  # (N, 3) the way to the plane
-    roughness: Tensor  # (N, 1) about the neighbours' RMS distance from it
+    across: Tensor  # (3, 3, N) projects on the normal of a plane, across a line, and changes nothing in a volume
+    residual: Tensor  # (3, N) the way to the plane
+    roughness: Tensor  # (1, N) about the neighbours' RMS distance from it
 
 
 def local_planes(geometry: Tensor) -> LocalPlanes:

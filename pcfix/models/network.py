@@ -13,6 +13,7 @@ from pcfix.models.linear import Linear
 # The name in a weights file, and the class. Only the one in use is imported.
 ARCHITECTURES = {
     "ascent": "pcfix.models.denoising.ascent.AscentNet",
+    "light": "pcfix.models.denoising.ascent.LightNet",
     "surface": "pcfix.models.denoising.surface.SurfaceNet",
     "unfold": "pcfix.models.completion.unfold.UnfoldNet",
     "score": "pcfix.models.denoising.score.ScoreNet",

@@ -18,6 +18,7 @@ from pcfix.training.settings import Settings
 RECIPES = {
     "denoise": {
         "ascent": "pcfix.training.denoise.ascent.AscentRecipe",
+        "light": "pcfix.training.denoise.light.LightRecipe",
         "score": "pcfix.training.denoise.score.ScoreRecipe",
     },
     "complete": {

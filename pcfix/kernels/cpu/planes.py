@@ -10,10 +10,10 @@ from pcfix.kernels.plain.planes import SOFTNESS
 
 
 def local_planes(geometry: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Three views of one (N, 13) tensor."""
-    out = torch.empty(len(geometry), 13)
+    """Three views of one (13, N) tensor."""
+    out = torch.empty(13, len(geometry))
     _planes(geometry.contiguous().numpy(), out.numpy())
-    return out[:, :9].unflatten(1, (3, 3)), out[:, 9:12], out[:, 12:]
+    return out[:9].unflatten(0, (3, 3)), out[9:12], out[12:]
 
 
 @jit(parallel=True, fastmath=True, error_model="numpy")
@@ -34,8 +34,8 @@ def _planes(geometry: np.ndarray, out: np.ndarray) -> None:
         a, b, c = yy * zz - yz * yz, xx * zz - xz * xz, xx * yy - xy * xy
         ab, ac, bc = xz * yz - xy * zz, xy * yz - xz * yy, xy * xz - yz * xx
         trace = a + b + c
-        out[i, 12] = np.sqrt(max((xx * a + xy * ab + xz * ac) / trace, 0.0) * spread)
+        out[12, i] = np.sqrt(max((xx * a + xy * ab + xz * ac) / trace, 0.0) * spread)
         norm = trace / (a * a + b * b + c * c + 2 * (ab * ab + ac * ac + bc * bc))
         for row, (p, q, r) in enumerate(((a, ab, ac), (ab, b, bc), (ac, bc, c))):
-            out[i, 3 * row], out[i, 3 * row + 1], out[i, 3 * row + 2] = p * norm, q * norm, r * norm
-            out[i, 9 + row] = (p * x + q * y + r * z) * norm
+            out[3 * row, i], out[3 * row + 1, i], out[3 * row + 2, i] = p * norm, q * norm, r * norm
+            out[9 + row, i] = (p * x + q * y + r * z) * norm

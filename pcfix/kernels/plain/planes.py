@@ -17,4 +17,4 @@ def local_planes(geometry: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     trace = adjugate.diagonal(dim1=1, dim2=2).sum(1)[:, None, None]
     across = adjugate * trace / adjugate.square().sum((1, 2), keepdim=True)
     variance = ((rows[:, :1] * adjugate[:, :1]).sum(2, keepdim=True) / trace).clamp_min(0) * spread
-    return across, (across * mean).sum(2), variance[:, 0].sqrt()
+    return across.permute(1, 2, 0), (across * mean).sum(2).T, variance[:, 0].sqrt().T

@@ -35,6 +35,7 @@ class AscentRecipe(DenoisingRecipe):
     defaults_to_fine_tune: ClassVar[dict[str, Any]] = {"learning_rate": 5e-4}
     options = frozenset({"noise", "patch", "generated", "hard_cases", "transport", "teacher"})
     figure = "error left"
+    surface_weight: ClassVar[float] = 0.5  # of the distance from the surface, beside Chamfer's distance
 
     def draw(self, step: int, rng: np.random.Generator) -> Sample:
         return with_strays(super().draw(step, rng))
@@ -50,7 +51,7 @@ class AscentRecipe(DenoisingRecipe):
         for steps_left, estimate in zip(reversed(range(len(estimates))), estimates, strict=True):
             weight, pairing = WEIGHTS[min(steps_left, len(WEIGHTS) - 1)]
             terms = supervised_terms(estimate, batch, outlier, emphasis)
-            on_meshes = terms["chamfer"] + 0.5 * terms["surface"] + pairing * terms["paired"]
+            on_meshes = terms["chamfer"] + self.surface_weight * terms["surface"] + pairing * terms["paired"]
             # The logarithms all but ignore a patch that is badly wrong. The plain error does not.
             on_scans = 0.7 * terms["height"] + 0.4 * terms["paired"] + 2 * terms["error"]
             shape = torch.where(batch.simulated, 0.7 * on_scans, on_meshes)
