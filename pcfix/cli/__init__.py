@@ -15,7 +15,7 @@ from pcfix.cli.console import complain, show_log
 from pcfix.cli.convert import convert
 from pcfix.cli.denoise import denoise
 from pcfix.cli.eval import EvalCommand, evaluate
-from pcfix.cli.help import Command, Group
+from pcfix.cli.help import Command, CommandGroup
 from pcfix.cli.info import info
 from pcfix.cli.models import models
 from pcfix.cli.train import train
@@ -24,7 +24,7 @@ from pcfix.cli.view import view
 from pcfix.errors import PcfixError
 
 app = typer.Typer(
-    cls=Group,
+    cls=CommandGroup,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

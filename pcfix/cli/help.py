@@ -9,7 +9,7 @@ from typer.core import TyperCommand, TyperGroup
 ARGUMENTS, OPTIONS = "Arguments", "Options"
 
 
-class Entry(NamedTuple):
+class HelpEntry(NamedTuple):
     usage: str  # such as "-o, --output PATH"
     meaning: str
 
@@ -20,7 +20,7 @@ class Page(NamedTuple):
     usage: str  # what follows the command's name
     paragraphs: list[str]
     examples: list[str]
-    panels: dict[str, list[Entry]]
+    panels: dict[str, list[HelpEntry]]
 
 
 def page_of(command: Any) -> Page:
@@ -28,34 +28,34 @@ def page_of(command: Any) -> Page:
     paragraphs = [" ".join(part.split()) for part in inspect.cleandoc(command.help or "").split("\n\n")]
     examples = [part for part in paragraphs if part.startswith("pcfix ")]
     hints, words = get_type_hints(command.callback), []
-    panels: dict[str, list[Entry]] = {ARGUMENTS: [], OPTIONS: []}
+    panels: dict[str, list[HelpEntry]] = {ARGUMENTS: [], OPTIONS: []}
     for parameter in command.params:
         if parameter.param_type_name == "argument":
             words.append(parameter.metavar if parameter.required else f"[{parameter.metavar}]")
-            panels[ARGUMENTS].append(Entry(parameter.metavar, parameter.help))
+            panels[ARGUMENTS].append(HelpEntry(parameter.metavar, parameter.help))
         elif not parameter.hidden:
             entry = _entry(parameter, hints[parameter.name])
             words += [entry.usage.replace(f", {max(parameter.opts, key=len)}", "")] * parameter.required
             panels.setdefault(parameter.rich_help_panel or OPTIONS, []).append(entry)
-    panels[OPTIONS].append(Entry("-h, --help", "Show this help."))
+    panels[OPTIONS].append(HelpEntry("-h, --help", "Show this help."))
     if isinstance(command, TyperGroup):
         words.append("COMMAND")
         panels["Commands"] = [
-            Entry(name, page_of(each).paragraphs[0].partition(". ")[0].rstrip(".") + ".")
+            HelpEntry(name, page_of(each).paragraphs[0].partition(". ")[0].rstrip(".") + ".")
             for name, each in command.commands.items()
         ]
     prose = [part for part in paragraphs if part not in examples]
     return Page(" ".join([*words, "[OPTIONS]"]), prose, examples, {name: own for name, own in panels.items() if own})
 
 
-def _entry(option: Any, hint: Any) -> Entry:
+def _entry(option: Any, hint: Any) -> HelpEntry:
     names = ", ".join(sorted(option.opts, key=len))
     if option.is_flag:
-        return Entry(names, option.help)
+        return HelpEntry(names, option.help)
     kind = (get_args(hint) or [hint])[0]
     value = option.metavar or ("|".join(kind._value2member_map_) if isinstance(kind, EnumType) else "PATH")
     default = "" if option.default is None or option.required else f" Default: {option.default}."
-    return Entry(f"{names} {value}", option.help + default)
+    return HelpEntry(f"{names} {value}", option.help + default)
 
 
 def _print_help(command: Any, context: Any) -> None:
@@ -90,6 +90,6 @@ class Command(TyperCommand):
         return [page_of(self).usage]
 
 
-class Group(TyperGroup):
+class CommandGroup(TyperGroup):
     def format_help(self, ctx: Any, formatter: Any) -> None:
         _print_help(self, ctx)

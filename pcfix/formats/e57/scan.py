@@ -7,7 +7,7 @@ import numpy as np
 
 from pcfix.cloud import Cloud, points_from
 from pcfix.cloud.fields import Fields
-from pcfix.formats.e57.tree import Number, Structure, Table
+from pcfix.formats.e57.tree import CompressedVector, Number, Structure
 from pcfix.formats.streams import FormatError
 
 CARTESIAN = ("cartesianX", "cartesianY", "cartesianZ")
@@ -30,8 +30,8 @@ class Scan:
     elements: Structure
 
     @property
-    def table(self) -> Table:
-        if not isinstance(table := self.elements.get("points"), Table):
+    def table(self) -> CompressedVector:
+        if not isinstance(table := self.elements.get("points"), CompressedVector):
             raise FormatError("damaged E57 file: a scan has no points element")
         return table
 

@@ -12,7 +12,7 @@ from pcfix.errors import MissingExtraError
 from pcfix.formats.streams import FormatError
 
 POINTS_PER_CALL = 1 << 18
-Structure = dict[str, Any]  # of Structure, Vector, Table, Number, str, and bytes for a blob
+Structure = dict[str, Any]  # of Structure, Vector, CompressedVector, Number, str, and bytes for a blob
 
 
 @dataclass(frozen=True)
@@ -51,8 +51,8 @@ class Vector:
 
 
 @dataclass(frozen=True)
-class Table:
-    """A CompressedVector. Its numeric columns go by their paths in the prototype."""
+class CompressedVector:
+    """A table of records. Its numeric columns go by their paths in the prototype."""
 
     types: dict[str, Number]
     columns: Fields
@@ -131,7 +131,7 @@ def _buffers(e57: Any, image: Any, names: list[str], rows: int) -> tuple[np.ndar
     return block, buffers
 
 
-def _loaded_table(e57: Any, image: Any, node: Any) -> Table:
+def _loaded_table(e57: Any, image: Any, node: Any) -> CompressedVector:
     leaves = dict(_leaves(_loaded(e57, image, e57.StructureNode(node.prototype()))))
     types = {name: leaf for name, leaf in leaves.items() if isinstance(leaf, Number)}
     pieces = {name: [np.empty(0, number.dtype)] for name, number in types.items()}
@@ -143,7 +143,7 @@ def _loaded_table(e57: Any, image: Any, node: Any) -> Table:
                 piece.append(row[:count].astype(piece[0].dtype))
         reader.close()
     columns = {name: np.concatenate(pieces.pop(name)) for name in types}
-    return Table(types, columns, tuple(name for name in leaves if name not in types))
+    return CompressedVector(types, columns, tuple(name for name in leaves if name not in types))
 
 
 def save(path: Path, document: Document) -> None:
@@ -170,7 +170,7 @@ def _attach(e57: Any, image: Any, parent: Any, name: str | None, value: Any) -> 
             node = e57.StructureNode(image)
         case Vector():  # one that insists on equal children cannot be filled after they are attached
             node = e57.VectorNode(image, True)
-        case Table():
+        case CompressedVector():
             prototype = e57.StructureNode(image)
             for path, number in value.types.items():
                 *groups, leaf = path.split("/")
@@ -198,7 +198,7 @@ def _attach(e57: Any, image: Any, parent: Any, name: str | None, value: Any) -> 
         case Vector():
             for child in value.children:
                 _attach(e57, image, node, None, child)
-        case Table():
+        case CompressedVector():
             block, buffers = _buffers(e57, image, list(value.types), len(value))
             writer = node.writer(buffers)
             try:

@@ -17,7 +17,7 @@ from pcfix.cloud import fields as common
 from pcfix.cloud.fields import Fields, holds, scalar_columns, take, unique_name
 from pcfix.formats.e57.reader import E57Source
 from pcfix.formats.e57.scan import CARTESIAN, COLOURS, NORMALS, OWN_PREFIX, SPHERICAL, Scan
-from pcfix.formats.e57.tree import Document, Number, Structure, Table, Vector, save
+from pcfix.formats.e57.tree import CompressedVector, Document, Number, Structure, Vector, save
 from pcfix.formats.precision import FLOAT32, survives
 from pcfix.formats.schema import Schema
 from pcfix.formats.streams import FormatError, Output, is_standard_stream
@@ -59,7 +59,7 @@ def scans_written_back(file: Output, cloud: Cloud, source: E57Source) -> list[St
         elements = scan_written_back(file, scan, part, lineage[rows] - start, source.white)
         table = elements["points"]
         types, columns = e57_columns(file, {name: values for name, values in part.fields.items() if name not in own})
-        scans.append(elements | {"points": Table(table.types | types, table.columns | columns)})
+        scans.append(elements | {"points": CompressedVector(table.types | types, table.columns | columns)})
         start += len(scan.table)
     if len(added := np.flatnonzero(lineage < 0)):
         part = rows_of(cloud, added)
@@ -124,7 +124,7 @@ def scan_written_back(file: Output, scan: Scan, cloud: Cloud, rows: np.ndarray, 
     if moved.any():
         reach = float(np.nan_to_num(np.linalg.norm(cloud.points[moved] - before.points[moved], axis=1)).max())
         elements |= widened_bounds(elements, reach, columns, is_placed)
-    return elements | {"points": Table(types, columns)}
+    return elements | {"points": CompressedVector(types, columns)}
 
 
 def spherical(local: np.ndarray) -> list[np.ndarray]:
@@ -240,7 +240,7 @@ def new_scan(file: Output, cloud: Cloud, sensor: np.ndarray | None, white: int) 
             limits_of(name.removesuffix("Index"), Number("integer"), own[name].min(), own[name].max()) for name in GRID
         )
         elements["indexBounds"] = rows | across
-    return elements | {"points": Table(types | own_types, columns | own)}
+    return elements | {"points": CompressedVector(types | own_types, columns | own)}
 
 
 def limits_of(name: str, like: Number, low: float, high: float) -> Structure:

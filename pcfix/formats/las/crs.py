@@ -4,7 +4,7 @@ import numpy as np
 
 from pcfix.cloud.crs import Crs
 from pcfix.cloud.wkt import METRES, crs_from_wkt, height_unit
-from pcfix.formats.las.header import Header
+from pcfix.formats.las.header import LasHeader
 from pcfix.formats.text.encoding import decode, readable
 
 WKT, GEO_KEYS = ("LASF_Projection", 2112), ("LASF_Projection", 34735)
@@ -12,7 +12,7 @@ MODEL, GEOGRAPHIC, PROJECTED, LINEAR_UNIT, VERTICAL_UNIT = 1024, 2048, 3072, 307
 USER_DEFINED = 32767
 
 
-def crs_of(header: Header) -> Crs | None:
+def crs_of(header: LasHeader) -> Crs | None:
     wkt, keys = crs_from_wkt(readable(decode(header.find(WKT) or b""))), from_geo_keys(header.find(GEO_KEYS) or b"")
     return (wkt or keys) if header.fields()["global_encoding"] & 16 else (keys or wkt)
 

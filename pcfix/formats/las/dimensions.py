@@ -17,7 +17,7 @@ from pcfix.cloud.fields import (
     take,
     unique_name,
 )
-from pcfix.formats.las.header import EXTRA_BYTES, Header, Record
+from pcfix.formats.las.header import EXTRA_BYTES, LasHeader, Record
 from pcfix.formats.las.points import UNDESCRIBED, point_format_of
 from pcfix.formats.streams import Output
 
@@ -30,7 +30,7 @@ EXTRA_TYPES = [np.dtype(code) for code in ("u1", "i1", "u2", "i2", "u4", "i4", "
 class Dimensions:
     """The point format of a file that is being written. It is settled once, from values that span each field."""
 
-    def __init__(self, file: Output, header: Header, span: Fields, is_new: bool) -> None:
+    def __init__(self, file: Output, header: LasHeader, span: Fields, is_new: bool) -> None:
         self.old_format = point_format_of(header)
         known = list(self.old_format.dimension_names)[3:]
         self.names = {name: f"Normal{name[1].upper()}" for name in NORMALS if name not in known}  # as PDAL calls them
@@ -124,8 +124,8 @@ def set_flags(points: laspy.PackedPointRecord, fields: Fields) -> None:
 
 
 def with_extra_bytes(
-    file: Output, header: Header, point_format: laspy.PointFormat, columns: Fields
-) -> tuple[Header, laspy.PointFormat]:
+    file: Output, header: LasHeader, point_format: laspy.PointFormat, columns: Fields
+) -> tuple[LasHeader, laspy.PointFormat]:
     """With the columns appended to each point, and their descriptors to those that are there."""
     if not columns:
         return header, point_format

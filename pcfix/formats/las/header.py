@@ -58,7 +58,7 @@ class Record:
 
 
 @dataclass(frozen=True)
-class Header:
+class LasHeader:
     block: bytes  # the public header block
     records: list[Record]
     gap: bytes  # between the records and the points
@@ -85,14 +85,14 @@ def record_header(extended: bool) -> struct.Struct:
     return struct.Struct("<H16sHQ32s" if extended else "<H16sHH32s")
 
 
-def read_header(file: Input) -> Header:
+def read_header(file: Input) -> LasHeader:
     """Leaves the stream at the first point."""
     size, start = file.remaining(), file.stream.read(LAYOUT.itemsize)
     if not start.startswith(b"LASF"):
         raise FormatError("not a LAS file: it does not start with LASF")
     if len(start) < SMALLEST[0]:
         raise FormatError("cut off within its header")
-    fields = Header(start, [], b"", []).fields()
+    fields = LasHeader(start, [], b"", []).fields()
     if fields["major"] != 1 or fields["minor"] > 5:
         raise FormatError(f"unknown LAS version {fields['major']}.{fields['minor']}")
     if fields["points_start"] > size:
@@ -108,7 +108,7 @@ def read_header(file: Input) -> Header:
     file.stream.seek(0)
     block = file.stream.read(int(fields["size"]))
     records = read_records(file, int(fields["record_count"]), int(fields["points_start"]), extended=False)
-    return Header(block, records, file.stream.read(int(fields["points_start"]) - file.stream.tell()), extended)
+    return LasHeader(block, records, file.stream.read(int(fields["points_start"]) - file.stream.tell()), extended)
 
 
 def read_records(file: Input, count: int, end: int, extended: bool) -> list[Record]:
@@ -123,7 +123,7 @@ def read_records(file: Input, count: int, end: int, extended: bool) -> list[Reco
     return records
 
 
-def write_around(header: Header, fields: np.ndarray, points_size: int) -> tuple[bytes, bytes]:
+def write_around(header: LasHeader, fields: np.ndarray, points_size: int) -> tuple[bytes, bytes]:
     """What goes before and after `points_size` bytes of points. Sets the `fields` that say where things are."""
     before = b"".join(record.packed(extended=False) for record in header.records) + header.gap
     fields["points_start"], fields["record_count"] = len(header.block) + len(before), len(header.records)

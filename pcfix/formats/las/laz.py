@@ -10,7 +10,7 @@ import laspy
 import lazrs
 import numpy as np
 
-from pcfix.formats.las.header import LASZIP, Header
+from pcfix.formats.las.header import LASZIP, LasHeader
 from pcfix.formats.streams import FormatError, Input, cut_off, surplus
 
 POINTS_PER_CALL = 1 << 21  # memory follows the points that are there, and Ctrl-C waits for no more than these
@@ -34,7 +34,7 @@ def lazrs_calls(failure: str) -> Iterator[Callable[..., Any]]:
         raise FormatError(f"{failure} ({error})") from error
 
 
-def decompressed(file: Input, header: Header, dtype: np.dtype, sizes: Iterable[int]) -> Iterator[np.ndarray]:
+def decompressed(file: Input, header: LasHeader, dtype: np.dtype, sizes: Iterable[int]) -> Iterator[np.ndarray]:
     """Blocks of records of the given sizes. The stream must be at the first point."""
     record = header.find(LASZIP) or b""
     if record[:1] == bytes([POINTWISE]):  # LASzip 1.2 has no chunks, and lazrs panics on the chunk size that it states

@@ -10,13 +10,13 @@ from laspy.vlrs.known import ExtraBytesVlr
 
 from pcfix.cloud.fields import unique_name
 from pcfix.formats.las import laz
-from pcfix.formats.las.header import COMPRESSED, EXTRA_BYTES, LASZIP, Header, Record, write_around
+from pcfix.formats.las.header import COMPRESSED, EXTRA_BYTES, LASZIP, LasHeader, Record, write_around
 from pcfix.formats.streams import FormatError, Input, Output, cut_off
 
 UNDESCRIBED = "ExtraBytes"
 
 
-def point_format_of(header: Header) -> laspy.PointFormat:
+def point_format_of(header: LasHeader) -> laspy.PointFormat:
     fields, descriptors = header.fields(), ExtraBytesVlr()
     try:
         point_format = laspy.PointFormat(int(fields["point_format"]) & 0x3F)
@@ -39,7 +39,7 @@ def point_format_of(header: Header) -> laspy.PointFormat:
     return point_format
 
 
-def point_blocks(file: Input, header: Header, dtype: np.dtype, rows: int) -> Iterator[np.ndarray]:
+def point_blocks(file: Input, header: LasHeader, dtype: np.dtype, rows: int) -> Iterator[np.ndarray]:
     """The records, `rows` at a time. The stream must be at the first. The header's count is checked before any."""
     fields, count = header.fields(), header.count
     sizes = (min(rows, count - start) for start in range(0, count, max(rows, 1)))
@@ -62,7 +62,7 @@ def point_blocks(file: Input, header: Header, dtype: np.dtype, rows: int) -> Ite
 
 def write_points(
     file: Output,
-    header: Header,
+    header: LasHeader,
     fields: np.ndarray,
     point_format: laspy.PointFormat,
     blocks: Iterable[laspy.PackedPointRecord],

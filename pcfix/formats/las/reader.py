@@ -9,7 +9,7 @@ import numpy as np
 
 from pcfix.cloud import Cloud, Source, points_from
 from pcfix.formats.las.crs import crs_of
-from pcfix.formats.las.header import COMPRESSED, EXTRA_BYTES, LASZIP, Header, read_header
+from pcfix.formats.las.header import COMPRESSED, EXTRA_BYTES, LASZIP, LasHeader, read_header
 from pcfix.formats.las.points import point_blocks, point_format_of
 from pcfix.formats.streams import Input
 
@@ -17,7 +17,7 @@ from pcfix.formats.streams import Input
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LasSource(Source):
     path: Path
-    header: Header
+    header: LasHeader
     records: np.ndarray
 
 

@@ -7,7 +7,7 @@ import laspy
 import numpy as np
 
 from pcfix.errors import FileError
-from pcfix.formats.las.header import Header, read_header
+from pcfix.formats.las.header import LasHeader, read_header
 from pcfix.formats.las.points import point_blocks, point_format_of, write_points
 from pcfix.formats.las.scale import REACH
 from pcfix.formats.streams import FormatError, Output, open_input, open_output
@@ -15,12 +15,12 @@ from pcfix.formats.streams import FormatError, Output, open_input, open_output
 POINTS_PER_BLOCK = 1 << 20
 
 
-def header_of(path: Path) -> Header:
+def header_of(path: Path) -> LasHeader:
     with open_input(path, path.suffix.lower()) as file:
         return read_header(file)
 
 
-def can_refine(header: Header, axis: int, scale: float) -> bool:
+def can_refine(header: LasHeader, axis: int, scale: float) -> bool:
     """Whether the file's grid is part of one with this scale, on which its extent fits."""
     fields = header.fields()
     ratio = fields["scales"][axis] / scale

@@ -16,7 +16,7 @@ from pcfix.cloud import Cloud
 from pcfix.cloud.fields import COLOURS, find_field
 from pcfix.formats.las.crs import WKT
 from pcfix.formats.las.dimensions import Dimensions
-from pcfix.formats.las.header import Header, Record
+from pcfix.formats.las.header import LasHeader, Record
 from pcfix.formats.las.points import write_points
 from pcfix.formats.las.reader import LasSource
 from pcfix.formats.las.scale import choose_grid
@@ -59,7 +59,7 @@ def located(cloud: Cloud) -> Cloud:
     return replace(cloud, grid=None).without_rows(~np.isfinite(cloud.points).all(axis=1))
 
 
-def new_header(schema: Schema) -> Header:
+def new_header(schema: Schema) -> LasHeader:
     has_colours = all(name in schema.fields for name in COLOURS)
     header = laspy.LasHeader(version="1.4", point_format=8 if find_field(schema.fields, "nir") else 6 + has_colours)
     header.scales, header.generating_software, header.global_encoding.wkt = np.full(3, 0.001), "pcfix", True
@@ -67,7 +67,7 @@ def new_header(schema: Schema) -> Header:
     wkt = schema.sample.crs and schema.sample.crs.wkt
     records = [Record(WKT[0].encode(), WKT[1], encode(wkt) + b"\0", b"OGC WKT")] if wkt else []
     is_long = bool(records) and len(records[0].data) > 0xFFFF
-    return Header(block.getvalue(), [] if is_long else records, b"", records if is_long else [])
+    return LasHeader(block.getvalue(), [] if is_long else records, b"", records if is_long else [])
 
 
 def waveforms_to_copy(file: Output, source: LasSource) -> tuple[Path, Path] | None:

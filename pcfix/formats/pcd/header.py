@@ -17,7 +17,7 @@ NEW_HEADER += ["WIDTH", "HEIGHT", "VIEWPOINT 0 0 0 1 0 0 0", "POINTS", "DATA bin
 
 
 @dataclass
-class Header:
+class PcdHeader:
     lines: list[str]
     encoding: str = "binary"
     types: dict[str, np.dtype] = field(default_factory=dict)  # padding is called _, __2, __3
@@ -26,7 +26,7 @@ class Header:
     width: int = 0
 
 
-def read_header(stream: BinaryIO) -> Header:
+def read_header(stream: BinaryIO) -> PcdHeader:
     lines, entries = list[str](), dict[str, list[str]]()
     while "DATA" not in entries:
         if not (raw := stream.readline(1 << 20)) or b"\0" in raw or len(lines) > 10_000:
@@ -34,7 +34,7 @@ def read_header(stream: BinaryIO) -> Header:
         lines.append(decode(raw).removeprefix("\ufeff").rstrip("\r\n"))
         key, *values = lines[-1].split() or [""]
         entries[key.upper()] = values
-    header = Header(lines, " ".join(entries["DATA"]).lower())
+    header = PcdHeader(lines, " ".join(entries["DATA"]).lower())
     if header.encoding not in ("ascii", "binary", "binary_compressed"):
         raise FormatError(f"line {len(lines)}: unknown kind of DATA, {header.encoding[:40]!r}")
     names = entries.get("FIELDS") or entries.get("COLUMNS", [])
@@ -58,7 +58,7 @@ def read_header(stream: BinaryIO) -> Header:
     return header
 
 
-def viewpoint(header: Header) -> np.ndarray | None:
+def viewpoint(header: PcdHeader) -> np.ndarray | None:
     """The sensor's position and its rotation as w, x, y, z. None if the line cannot be read."""
     poses = [line.split()[1:] for line in header.lines if line.upper().startswith("VIEWPOINT")]
     try:
@@ -71,7 +71,7 @@ def is_padding(name: str) -> bool:
     return name.rstrip("0123456789") in ("_", "__")
 
 
-def record_type(header: Header, with_padding: bool = True) -> np.dtype:
+def record_type(header: PcdHeader, with_padding: bool = True) -> np.dtype:
     names = [name for name in header.types if with_padding or not is_padding(name)]
     if sum(header.counts.values()) > 1 << 20:
         raise FormatError("the header promises more than a million values a point")
@@ -79,7 +79,7 @@ def record_type(header: Header, with_padding: bool = True) -> np.dtype:
     return np.dtype([(name, header.types[name].newbyteorder("<"), shapes[name]) for name in names])
 
 
-def write_header(stream: BinaryIO, header: Header, columns: Typed, grid: tuple[int, int]) -> None:
+def write_header(stream: BinaryIO, header: PcdHeader, columns: Typed, grid: tuple[int, int]) -> None:
     entries = {
         "FIELDS": ["_" if is_padding(name) else name for name in columns],
         "SIZE": [dtype.itemsize for _, dtype in columns.values()],

@@ -9,7 +9,7 @@ from pcfix.cloud import Cloud, Source
 from pcfix.cloud.fields import AXES, Fields, holds
 from pcfix.formats.pcd.header import (
     NO_POSE,
-    Header,
+    PcdHeader,
     is_padding,
     read_header,
     record_type,
@@ -24,7 +24,7 @@ LZF_BEST_RATIO = 100  # 264 bytes from 3
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class PcdSource(Source):
-    header: Header
+    header: PcdHeader
     padding: Fields
 
 
@@ -47,13 +47,13 @@ def read(file: Input) -> Iterator[Cloud]:
     yield replace(cloud_of(columns, header.types), grid=grid, sensors=sensors, source=source)
 
 
-def read_binary(file: Input, header: Header, count: int) -> Fields:
+def read_binary(file: Input, header: PcdHeader, count: int) -> Fields:
     records = file.records(record_type(header), count)
     file.check_ends(records.itemsize, count)
     return {name: records[name] for name in header.types}
 
 
-def read_compressed(file: Input, header: Header, count: int) -> Fields:
+def read_compressed(file: Input, header: PcdHeader, count: int) -> Fields:
     """One LZF block, which holds one field after the other."""
     import lzf
 
@@ -78,7 +78,7 @@ def read_compressed(file: Input, header: Header, count: int) -> Fields:
     }
 
 
-def read_ascii(file: Input, header: Header, count: int) -> Fields:
+def read_ascii(file: Input, header: PcdHeader, count: int) -> Fields:
     from pcfix.formats.text.lines import Text, columns_of, filled, split, tidy
 
     lines = filled(Text.of(file.stream.read()).lines(len(header.lines) + 1))

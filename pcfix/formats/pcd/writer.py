@@ -8,7 +8,7 @@ import numpy as np
 
 from pcfix.cloud import Cloud
 from pcfix.cloud.fields import COLOURS, NORMALS, Fields, take, unique_name
-from pcfix.formats.pcd.header import NEW_HEADER, Header, is_padding, write_header
+from pcfix.formats.pcd.header import NEW_HEADER, PcdHeader, is_padding, write_header
 from pcfix.formats.pcd.reader import PACKED, PcdSource
 from pcfix.formats.records import RecordType, Typed, find_axes
 from pcfix.formats.schema import Schema
@@ -25,7 +25,7 @@ def write(file: Output, schema: Schema, chunks: Iterator[Cloud]) -> None:
             cloud, fields={names.get(name, name): values for name, values in cloud.fields.items()} | padding
         )
     else:
-        header, cloud = Header(NEW_HEADER), replace(cloud, fields=pcl_fields(dict(cloud.fields)))
+        header, cloud = PcdHeader(NEW_HEADER), replace(cloud, fields=pcl_fields(dict(cloud.fields)))
     columns = RecordType.settle(file, Schema.of(cloud), header.types, as_text=header.encoding == "ascii").columns(cloud)
     x = find_axes(columns)[0]
     was_float64 = x in header.types and header.types[x] == np.float64
@@ -55,7 +55,7 @@ def write(file: Output, schema: Schema, chunks: Iterator[Cloud]) -> None:
         file.stream.write(struct.pack("<II", len(packed), len(data)) + packed)
 
 
-def as_text(header: Header, columns: Typed) -> tuple[Header, Typed]:
+def as_text(header: PcdHeader, columns: Typed) -> tuple[PcdHeader, Typed]:
     columns = {name: column for name, column in columns.items() if not is_padding(name)}
     for name, (values, dtype) in columns.items():
         if name in PACKED and dtype == np.float32:  # as a float, many a colour is NaN

@@ -6,12 +6,12 @@ import polars as pl
 from pcfix.cloud.fields import AXES
 from pcfix.cloud.lists import Lists, ranges
 from pcfix.formats.ply.binary import Columns, flattened, interleaved
-from pcfix.formats.ply.header import Element, Header, Property
+from pcfix.formats.ply.header import Element, PlyHeader, Property
 from pcfix.formats.streams import FormatError, Input, Output, cut_off
 from pcfix.formats.text.lines import Text, block, columns_of, filled, joined, numbers, parse, ragged, tidy
 
 
-def read_body(file: Input, header: Header) -> list[Columns]:
+def read_body(file: Input, header: PlyHeader) -> list[Columns]:
     lines, body = filled(Text.of(file.stream.read()).lines(header.line_count + 1)), []
     for element in header.elements:
         count = element.count if element.properties else 0

@@ -43,7 +43,7 @@ class Element:
 
 
 @dataclass
-class Header:
+class PlyHeader:
     encoding: str = "binary_little_endian"
     elements: list[Element] = field(default_factory=list)
     comments: list[str] = field(default_factory=list)  # whole lines, obj_info among them
@@ -51,13 +51,13 @@ class Header:
     has_crlf: bool = False
 
 
-def read_header(stream: BinaryIO) -> Header:
+def read_header(stream: BinaryIO) -> PlyHeader:
     """Leaves the stream at the first byte of the body."""
     magic = re.match(rb"(?i)(?:\xef\xbb\xbf)?ply[ \t]*(\r*\n|\r)", stream.read(100))
     if magic is None:
         raise FormatError("not a PLY file: its first line is not 'ply'")
     stream.seek(magic.end())
-    header = Header(encoding="", line_count=1, has_crlf=magic[1].endswith(b"\r\n"))
+    header = PlyHeader(encoding="", line_count=1, has_crlf=magic[1].endswith(b"\r\n"))
     while raw := read_line(stream, magic[1][-1:]):
         header.line_count += 1
         line = decode(raw).rstrip("\r\n\0")
@@ -94,7 +94,7 @@ def read_line(stream: BinaryIO, end: bytes) -> bytes:
     return line
 
 
-def write_header(stream: BinaryIO, header: Header) -> None:
+def write_header(stream: BinaryIO, header: PlyHeader) -> None:
     lines = ["ply", f"format {header.encoding} 1.0", *header.comments]
     for element in header.elements:
         lines += [f"element {element.name} {element.count}", *element.comments]

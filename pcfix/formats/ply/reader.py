@@ -11,7 +11,7 @@ from pcfix.cloud import Cloud, Source
 from pcfix.cloud.fields import unique_name
 from pcfix.cloud.lists import Lists
 from pcfix.formats.ply.binary import Columns, read_rows
-from pcfix.formats.ply.header import BYTE_ORDERS, Element, Header, read_header
+from pcfix.formats.ply.header import BYTE_ORDERS, Element, PlyHeader, read_header
 from pcfix.formats.ply.references import faces_of, is_index, viewport
 from pcfix.formats.reader import stamp
 from pcfix.formats.records import cloud_of
@@ -60,7 +60,7 @@ class ElementOnDisk:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class PlySource(Source):
-    header: Header
+    header: PlyHeader
     vertex: int  # which element holds the points
     vertex_lists: Columns  # the vertices' list properties, which are no fields
     others: dict[int, list[Piece] | ElementOnDisk]  # by their place in the header
@@ -108,14 +108,14 @@ def read(file: Input) -> Iterator[Cloud]:
         yield replace(cloud, faces=faces, grid=grid, source=source)
 
 
-def why_whole(header: Header) -> str | None:
+def why_whole(header: PlyHeader) -> str | None:
     """What keeps a file from being read in chunks."""
     if any(element.name.lower() == "tristrips" for element in header.elements):
         return "PLY input with triangle strips"
     return "ASCII PLY input" if header.encoding == "ascii" else None
 
 
-def binary_body(file: Input, header: Header, chunk_bytes: int | None) -> list[list[Piece] | ElementOnDisk]:
+def binary_body(file: Input, header: PlyHeader, chunk_bytes: int | None) -> list[list[Piece] | ElementOnDisk]:
     """Each element, read or merely found, after checking that the file ends where they do."""
     body: list[list[Piece] | ElementOnDisk] = []
     check_line_ends(file, header)
@@ -138,7 +138,7 @@ def binary_body(file: Input, header: Header, chunk_bytes: int | None) -> list[li
     return body
 
 
-def check_line_ends(file: Input, header: Header) -> None:
+def check_line_ends(file: Input, header: PlyHeader) -> None:
     """A transfer in text mode puts a carriage return before each byte that looks like a line feed."""
     start, size = file.stream.tell(), file.remaining()
     head = file.stream.read(1 << 20)
@@ -149,7 +149,7 @@ def check_line_ends(file: Input, header: Header) -> None:
         raise FormatError("damaged by a transfer in text mode, which turned each LF byte into CR LF; copy it as binary")
 
 
-def vertex_index(header: Header) -> int:
+def vertex_index(header: PlyHeader) -> int:
     for index, element in enumerate(header.elements):
         if element.name.lower() in ("vertex", "vertices", "point"):
             if any(property.name == "packed_position" for property in element.properties):

@@ -8,7 +8,7 @@ import numpy as np
 from pcfix.cloud import Cloud
 from pcfix.cloud.lists import Lists
 from pcfix.formats.ply import binary
-from pcfix.formats.ply.header import BYTE_ORDERS, Element, Header, Property, type_name, write_header
+from pcfix.formats.ply.header import BYTE_ORDERS, Element, PlyHeader, Property, type_name, write_header
 from pcfix.formats.ply.reader import Piece, PlySource, declared, names_in
 from pcfix.formats.ply.references import mended, viewport, with_one_row_viewport
 from pcfix.formats.records import RecordType
@@ -83,7 +83,7 @@ class Renumbered:
 
 def new_source(cloud: Cloud) -> PlySource:
     source = PlySource(
-        description="PLY", header=Header(elements=[Element("vertex", 0)]), vertex=0, vertex_lists=[], others={}
+        description="PLY", header=PlyHeader(elements=[Element("vertex", 0)]), vertex=0, vertex_lists=[], others={}
     )
     if faces := cloud.polygons:
         corners = Property("vertex_indices", "int", "uchar" if faces.counts.max() < 256 else "int")

@@ -61,13 +61,13 @@ class Layout:
         return unique_name("tail", self.names)
 
 
-class Shape(NamedTuple):
+class RowShape(NamedTuple):
     separator: str
     width: int  # the usual number of cells; the least if rows are uneven
     widths: int  # how many different ones are usual
 
 
-class Header(NamedTuple):
+class HeaderLine(NamedTuple):
     line: int | None
     names: list[str]
     axes: Axes | None
@@ -76,9 +76,9 @@ class Header(NamedTuple):
 class Rows(NamedTuple):
     """The sample's rows, and what stands before them."""
 
-    shape: Shape
+    shape: RowShape
     first_row: int
-    header: Header
+    header: HeaderLine
     count_line: int | None
     cells: list[list[str]]
     texts: list[tuple[str, ...]]  # the same by column, as far as all rows go
@@ -137,7 +137,7 @@ def find_rows(sample: Sample, totals: str | None, must_name_axes: bool) -> Rows:
     columns = [column_of(text) for text in texts]
     header = find_header(lines[: starts[0] - 1], shape, is_counter(columns[0], texts[0]), must_name_axes)
     if is_pandas and not header.axes:
-        header = Header(starts[0], ["" if name.isdigit() else name for name in cells[starts[0]]], None)
+        header = HeaderLine(starts[0], ["" if name.isdigit() else name for name in cells[starts[0]]], None)
     count_line = max((n for n in cells if n < first_row and re.fullmatch(COUNT, content[n])), default=None)
     return Rows(shape, first_row, header, count_line, rows, texts, columns)
 
@@ -189,7 +189,7 @@ def total_note(line: str) -> list[str]:
     return [f"the line {readable(line)[:40]!r} sums up the rows, and is no point"]
 
 
-def usual_shape(head: dict[int, str], content: dict[int, str], last: str) -> Shape:
+def usual_shape(head: dict[int, str], content: dict[int, str], last: str) -> RowShape:
     shapes = Counter(shape for line in reversed(head.values()) if (shape := shape_of(line)))
     if not shapes:
         for number, line in head.items():
@@ -208,8 +208,8 @@ def usual_shape(head: dict[int, str], content: dict[int, str], last: str) -> Sha
     )
     odd = widths.total() - widths[width]
     if odd < 2 or odd < widths.total() / 20:
-        return Shape(separator, width, 1)
-    return Shape(separator, min(widths), len(widths))
+        return RowShape(separator, width, 1)
+    return RowShape(separator, min(widths), len(widths))
 
 
 def column_of(cells: tuple[str, ...]) -> Column | None:
@@ -225,7 +225,7 @@ def is_counter(column: Column | None, cells: tuple[str, ...]) -> bool:
     return column is not None and all(map(str.isdigit, cells)) and len(set(cells)) == len(cells)
 
 
-def is_row(cells: list[str], shape: Shape) -> bool:
+def is_row(cells: list[str], shape: RowShape) -> bool:
     numbers, is_longer = sum(map(is_number, cells[: shape.width])), any(map(is_number, cells[shape.width :]))
     return (
         len(cells) >= shape.width and numbers >= max(2, min(3, shape.width - 2)) and (shape.widths > 1 or not is_longer)
@@ -247,7 +247,7 @@ def is_damaged_row(line: str, cells: list[str], width: int) -> bool:
     return len(words) > 1 and is_number(words[0]) and (sum(map(is_number, words)) > 1 or "." in words[0])
 
 
-def find_header(preamble: list[str], shape: Shape, is_numbered: bool, must_name_axes: bool) -> Header:
+def find_header(preamble: list[str], shape: RowShape, is_numbered: bool, must_name_axes: bool) -> HeaderLine:
     """The last line before the rows that names x, y and z, in a comment or not."""
     separator, width, widths = shape
     other = None
@@ -261,15 +261,15 @@ def find_header(preamble: list[str], shape: Shape, is_numbered: bool, must_name_
             is_whole = len(names) == width or (mark != " " and (mark == separator or widths > 1))
             may_be_header = is_whole or not (is_remark and is_numbered)
             if may_be_header and (axes := named_axes(names)) and max(axes.columns) < (width if is_whole else 3):
-                return Header(number, names if is_whole or len(names) < width else names[:3], axes)
+                return HeaderLine(number, names if is_whole or len(names) < width else names[:3], axes)
             plain = [plain_name(name) for name in names]
             is_partly_known = any(re.fullmatch("|".join([*LETTERS, *DEGREES[:2]]), name) for name in plain)
             is_named = all(names[1:]) and not all(map(PLACEHOLDER.fullmatch, names))
             lacks_z = named_axes([*names, "z", "z1"]) is not None
             if mark == separator and len(names) == width and (lacks_z or not is_remark) and is_named:
                 is_header = mark != " " or is_partly_known or "intensity" in map(meaning_of, names)
-                other = Header(number, names, None) if is_header else other
+                other = HeaderLine(number, names, None) if is_header else other
     if other and other.line and must_name_axes:
         told = f"line {other.line}: {readable(preamble[other.line - 1])[:80]!r}"
         raise FormatError(f"no x, y and z among the column names ({told}); name them that way, or use --columns")
-    return other or Header(None, [], None)
+    return other or HeaderLine(None, [], None)
