@@ -1,4 +1,4 @@
-"""Files that lie beside scans and parse as tables, but hold no points. A folder run leaves them alone."""
+"""Files that lie beside scans and have a table's extension, but hold no points. A folder run leaves them alone."""
 
 import io
 import re
@@ -16,6 +16,8 @@ GENERIC_TABLES = (".txt", ".csv", ".tsv", ".asc")  # the others are made for poi
 NAMES = re.compile(
     r"(?i)(.*[\W_])?(poses|traj|trajectory|odometry|calib(ration)?|(in|ex)trinsics?|cameras)|pose|images"
 )
+DOCUMENTS = re.compile(r"(?i)read.?me|licen[cs]e|copying|notice|notes|changelog|citation|authors|metadata|sums$")
+FEWEST_WORDS = 30  # in a document of any other name; a failed export or download leaves a shorter message
 ORIENTATIONS = ({"roll", "pitch"}, {"omega", "phi", "kappa"}, {"qx", "qy", "qz"})  # names of columns
 HEAD_BYTES, MATRIX_TOLERANCE = 1 << 16, 2e-3
 
@@ -41,6 +43,8 @@ def sidecar_kind(path: Path) -> str | None:
     if NAMES.fullmatch(path.stem):
         return "named like poses or a calibration"
     shapes = [(line, shape) for line in lines if not is_comment(line) and (shape := shape_of(line))]
+    if _is_document(path, [line for line in lines if line.strip() and not is_comment(line)], len(shapes)):
+        return "a document"
     if not shapes:
         return None
     separator, width = shapes[-1][1] if len(shapes) < 3 else shapes[-2][1]
@@ -51,6 +55,18 @@ def sidecar_kind(path: Path) -> str | None:
     if width <= 12 and any(angles <= set(map(plain_name, names)) for names in headers for angles in ORIENTATIONS):
         return "a list of poses"  # wider tables are points that carry their scanner's attitude
     return _kind_of_numbers(rows[:, np.isfinite(rows).any(axis=0)], any(map(named_axes, headers)), path.stem.lower())
+
+
+def _is_document(path: Path, lines: list[str], rows: int) -> bool:
+    """A damaged scan is not: it is empty, binary, an error page, or names its axes, and then has to fail."""
+    if DOCUMENTS.search(path.stem):
+        return 2 * rows <= len(lines)
+    text = "\n".join(lines)
+    if rows or path.suffix.lower() != ".txt" or re.search(r"\A\s*[<{]|[\0-\x08]", text):
+        return False
+    words = [word for word in text.split() if word.strip(".,:;()").isalpha()]
+    has_axes = any(named_axes(re.split(r"[\s,;|]+", line.strip())) for line in lines[:1] + lines[-1:])
+    return len(words) >= max(FEWEST_WORDS, len(text.split()) / 2) and not has_axes
 
 
 def _kind_of_numbers(rows: np.ndarray, names_axes: bool, stem: str) -> str | None:

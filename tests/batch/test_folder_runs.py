@@ -61,6 +61,32 @@ def test_sidecars_and_pipes_are_left_alone(command):
     assert command("convert in/n.txt -o a.ply").code == 0
 
 
+PROSE = "The hall was scanned from four stations in May, and the targets were surveyed on the day after.\n" * 2
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "code"),
+    [
+        ("README.txt", "Scans of the hall.\nOrigin:\n500000 5400000 100\n", 0),
+        ("LICENSE.txt", "", 0),
+        ("Liesmich.txt", PROSE, 0),
+        ("station2.txt", "", 1),
+        ("station2.txt", "Error: the export failed\n", 1),
+        ("station2.txt", f"<html>{PROSE}</html>", 1),
+        ("station2.txt", PROSE + "X Y Z Intensity\n", 1),
+        ("station2.txt", PROSE + "1 2 3\n4 5 6\n7 8 oops\n1 2 4\n", 1),
+        ("station2.xyz", PROSE, 1),
+    ],
+    ids=range(9),
+)
+def test_documents_are_left_alone_but_damaged_scans_fail(command, name, content, code):
+    pcfix.write("in/station1.txt", scattered(30))
+    Path("in", name).write_text(content)
+    ran = command("convert in -o out")
+    assert (ran.code, "it is a document" in ran.err) == (code, not code)
+    assert list(Path("out").iterdir()) == [Path("out/station1.txt")]
+
+
 def test_an_output_does_not_replace_an_unrelated_neighbour(command, tmp_path):
     saved(tmp_path, "part.ptx", PTX)
     saved(tmp_path, "part.ply", "another part")
