@@ -50,6 +50,8 @@ class Cloud:
     moved: int = 0  # how many moves that is the mean of
     furthest_moved: np.ndarray | None = None  # (3, 3) the point that moved most along each axis
     tolerance: float = math.inf  # the furthest that writing may round a point
+    grid_by_columns: bool = False  # the points run down the grid's columns, as in PTX, so `grid` is width and height
+    keeps_face_normals: bool = False  # else the normals that an OBJ's faces share follow the points that moved
 
     def __post_init__(self) -> None:
         points = as_points(self.points)

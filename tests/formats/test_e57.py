@@ -3,9 +3,9 @@ import sys
 import laspy
 import numpy as np
 import pytest
-from formats.samples import PTX, nudged, pcd, saved, scattered
+from formats.samples import PTX, PTX_HEADER, nudged, pcd, saved, scattered
 
-from pcfix import FileError, PcfixError, read, write
+from pcfix import Cloud, FileError, PcfixError, read, write
 
 pye57 = pytest.importorskip("pye57")
 e57 = pye57.libe57
@@ -146,3 +146,13 @@ def test_e57_without_its_extra_gives_the_install_line(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pye57", None)
     with pytest.raises(PcfixError, match="pip install pye57"):
         read(saved(tmp_path, "a.e57", "ASTM-E57"))
+
+
+def test_a_ptx_runs_down_its_columns_and_a_pcd_along_its_rows(tmp_path):
+    header = PTX_HEADER.replace("2\n2\n", "3\n2\n", 1)  # three columns of two rows
+    content = header + "".join(f"1 {column} {row} 0.5\n" for column in range(3) for row in range(2))
+    write(tmp_path / "a.e57", cloud := read(saved(tmp_path, "a.ptx", content)))
+    fields = read(tmp_path / "a.e57").fields
+    assert (fields["rowIndex"].tolist(), fields["columnIndex"].tolist()) == ([0, 1] * 3, [0, 0, 1, 1, 2, 2])
+    write(tmp_path / "b.e57", Cloud(cloud.points, grid=(2, 3)))
+    assert read(tmp_path / "b.e57").fields["rowIndex"].tolist() == [0, 0, 0, 1, 1, 1]

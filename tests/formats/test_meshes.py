@@ -1,5 +1,7 @@
 """OBJ, OFF and STL."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from formats.samples import BINARY_STL, OBJ, OFF, SURVEY_ORIGIN, TEXT_STL, nudged, saved
@@ -14,7 +16,7 @@ def lines_of(path, *keywords):
 def test_only_the_v_lines_of_an_obj_change(tmp_path):
     cloud = read(saved(tmp_path, "a.obj", OBJ))
     assert cloud.triangles().tolist() == [[0, 1, 2], [0, 2, 3]]
-    write(tmp_path / "a.obj", nudged(cloud))
+    write(tmp_path / "a.obj", replace(nudged(cloud), keeps_face_normals=True))
     pairs = zip(OBJ.splitlines(), (tmp_path / "a.obj").read_text().splitlines(), strict=True)
     assert [new.split()[4:] for old, new in pairs if old != new] == [["0", "1", "0", "#", "second"], ["1", "1", "1"]]
 
@@ -35,6 +37,15 @@ def test_normals_that_belong_to_points_follow_them(tmp_path):
         "f 1//1 2//2 3//3",
         "vn 0 0 1",
     ]
+
+
+def test_shared_normals_follow_the_faces_that_moved(tmp_path):
+    content = "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nv 5 0 0\nv 6 0 0\nv 5 1 0\nv 9 9 9\n"
+    content += "vn 0 0 -1 # under\nvn  0.1 0 1\nf 1//1 2//-2 3//1 4//1\nf 5//2 6//2 7//2\nf 1//1 2//1 8//1\nvn 1 0 0\n"
+    cloud = read(saved(tmp_path, "a.obj", content))
+    tilted = cloud.points + np.outer([0, 0.75, 0.75, 0, 0, 0, 0, 0], [0, 0, 1])
+    write(tmp_path / "b.obj", cloud.with_points(tilted).without_rows(np.arange(8) == 7))
+    assert lines_of(tmp_path / "b.obj", "vn") == ["vn 0.6 0 -0.8 # under", "vn  0.1 0 1", "vn 1 0 0"]
 
 
 def test_materials_follow_an_obj_to_another_folder(tmp_path):

@@ -183,7 +183,8 @@ def new_scans(file: Output, cloud: Cloud) -> list[Structure]:
     """One for each place where the sensor stood."""
     fields = dict(cloud.fields)
     if cloud.grid:
-        fields |= dict(zip(GRID, np.divmod(np.arange(len(cloud), dtype=np.uint32), cloud.grid[1]), strict=True))
+        indices = np.divmod(np.arange(len(cloud), dtype=np.uint32), cloud.grid[1])
+        fields |= dict(zip(GRID, indices[::-1] if cloud.grid_by_columns else indices, strict=True))
     if colours := take(fields, common.COLOURS):
         is_8_bit = not any((channel % 257).any() for channel in colours.values())
         fields |= {

@@ -12,11 +12,25 @@ from pcfix.cloud import Cloud, Source, points_from
 from pcfix.cloud.fields import COLOURS, NORMALS, Fields, take
 from pcfix.cloud.lists import Lists
 from pcfix.formats.mesh.materials import copy_materials
+from pcfix.formats.mesh.obj_normals import refreshed_normals
 from pcfix.formats.precision import text_axes
 from pcfix.formats.schema import Schema
 from pcfix.formats.streams import FormatError, Input, Output
-from pcfix.formats.text.lines import Text, block, join, joined, numbers, ragged, spliced, split, uncommented
-from pcfix.formats.text.number_format import rewritten
+from pcfix.formats.text.lines import (
+    LINE,
+    Text,
+    block,
+    join,
+    joined,
+    numbers,
+    parse,
+    ragged,
+    spliced,
+    split,
+    tidy,
+    uncommented,
+)
+from pcfix.formats.text.number_format import NumberFormat, rewritten
 
 FEWEST_CORNERS = {"f": 3, "l": 2, "p": 1}
 EXTRAS = {"vt": "texture coordinates", "mtllib": "materials", "l": "lines", "vn": "normals of faces"}
@@ -27,9 +41,10 @@ class ObjSource(Source):
     text: Text
     folder: Path
     libraries: list[str]  # what follows each mtllib
+    points: np.ndarray  # as read
     vertex_lines: pl.Series
     normal_lines: pl.Series  # each point's own; empty unless there is one for each
-    has_normals: bool  # of any kind
+    shared_normal_lines: pl.Series  # otherwise, those that the faces' corners use
     element_lines: pl.Series  # f, l and p
 
 
@@ -60,9 +75,10 @@ def read(file: Input) -> Iterator[Cloud]:
         text=text,
         folder=file.path.absolute().parent,
         libraries=lines.filter(keywords == "mtllib")["line"].str.slice(len("mtllib ")).to_list(),
+        points=points,
         vertex_lines=vertices["number"],
         normal_lines=normals["number"] if "nx" in fields else normals["number"].clear(),
-        has_normals=bool(len(normals)),
+        shared_normal_lines=normals["number"].clear() if "nx" in fields else normals["number"],
         element_lines=elements["number"],
     )
     yield Cloud(points, fields, corners[(kinds == "f").to_numpy()], source=source)
@@ -84,9 +100,14 @@ def corners_of(elements: pl.DataFrame, vertex_lines: pl.Series) -> tuple[Lists, 
     return Lists(rows.counts, corners), kinds, suffixes
 
 
+def normal_numbers(suffixes: pl.Series) -> np.ndarray:
+    """Each corner's vn as the file counts them, or 0."""
+    return split(suffixes.to_frame("line"), 1, "/")[1].cast(pl.Int64, strict=False).fill_null(0).to_numpy()
+
+
 def normal_of_each_point(corners: Lists, suffixes: pl.Series, count: int) -> np.ndarray | None:
     """Which vn line each point has, unless points share one, or have several as along a crease."""
-    used = split(suffixes.to_frame("line"), 1, "/")[1].cast(pl.Int64, strict=False).fill_null(0).to_numpy()
+    used = normal_numbers(suffixes)
     points, used, order = corners.values[used != 0], used[used != 0] - 1, np.arange(count)
     order[points] = used
     return order if (order[points] == used).all() and np.array_equal(np.sort(order), np.arange(count)) else None
@@ -104,10 +125,12 @@ def write(file: Output, schema: Schema, chunks: Iterator[Cloud]) -> None:
     if len(source.normal_lines):
         normals = dict(enumerate(take(fields, NORMALS).values(), 1))
         tables.append((source.normal_lines, rewritten(lines[source.normal_lines - 1], cloud, None, normals)))
-    new_normals = {} if source.has_normals else take(fields, NORMALS)
+    new_normals = {} if len(source.normal_lines) or len(source.shared_normal_lines) else take(fields, NORMALS)
     if new_normals:  # each follows its point
         tables.append((source.vertex_lines, "vn " + join(list(new_normals.values()))))
     file.lost += fields
+    if len(source.shared_normal_lines) and cloud.moved and not cloud.keeps_face_normals:
+        lines = with_shared_normals_refreshed(lines, source, cloud)
     others = lines.filter(~pl.col("number").is_in(pl.concat([source.vertex_lines, source.normal_lines]).implode()))
     if len(source.element_lines) and (new_normals or len(schema.dropped)):
         elements = uncommented(lines[source.element_lines - 1])
@@ -116,6 +139,24 @@ def write(file: Output, schema: Schema, chunks: Iterator[Cloud]) -> None:
     # Added points go last, where they upset no index that counts backwards.
     source.text.write(file.stream, spliced(others, cloud, *tables, end=len(lines) + 1))
     copy_materials(file, source.folder, source.libraries)
+
+
+def with_shared_normals_refreshed(lines: pl.DataFrame, source: ObjSource, cloud: Cloud) -> pl.DataFrame:
+    elements, places = uncommented(lines[source.element_lines - 1]), source.shared_normal_lines.to_numpy()
+    corners, kinds, suffixes = corners_of(elements, source.vertex_lines)
+    used, rows = normal_numbers(suffixes), cloud.renumbering()[corners.values]
+    earlier = np.searchsorted(places, elements["number"].to_numpy()).repeat(corners.counts)
+    used = np.where(used < 0, earlier + used, np.where(used <= len(places), used - 1, -1))
+    is_face = (kinds == "f").to_numpy() & (corners.count_where(rows < 0) == 0)
+    words = split(tidy(lines[places - 1].with_columns(LINE.str.replace("#", " #", literal=True))), 4)
+    old = np.column_stack([parse(column).fill_null(np.nan) for column in words[1:4]])
+    is_moved = (cloud.points != cloud.source_column(source.points)).any(axis=1)
+    faces, used = Lists(corners.counts, rows)[is_face], Lists(corners.counts, used)[is_face].values
+    new = refreshed_normals(old, faces, used, cloud.points, is_moved)
+    if not (is_new := (new != old).any(axis=1) & np.isfinite(old).all(axis=1)).any():
+        return lines
+    words[1:4] = map(NumberFormat().reformat, words[1:4], new.T)
+    return lines.with_columns(lines["line"].clone().scatter(places[is_new] - 1, join(words).filter(is_new)))
 
 
 def mended_elements(

@@ -46,4 +46,5 @@ def read_scan(lines: pl.DataFrame, matrix: np.ndarray, grid: tuple[int, int]) ->
     if all(name in fields for name in NORMALS):
         normals = np.stack([fields[name] for name in NORMALS], axis=1) @ matrix[:3, :3]
         fields |= dict(zip(NORMALS, normals.T.astype(np.float32), strict=True))
-    return Cloud(points @ matrix[:3, :3] + matrix[3, :3], fields, grid=grid if min(grid) > 1 else None)
+    points = points @ matrix[:3, :3] + matrix[3, :3]
+    return Cloud(points, fields, grid=grid if min(grid) > 1 else None, grid_by_columns=True)
