@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcfix.geometry.cells import Cells
+from pcfix.geometry.islands import gather_islands
 
 HALO_POINTS = 1800  # around each cell of the core; on a surface that is a disc of 24 spacings
 WIDEST = 4000  # in cell radii of about 3 spacings: float32 then resolves a thousandth of a spacing
@@ -16,7 +17,7 @@ FARTHEST = 1e12  # in tile units; squares of more would come close to overflowin
 class Tile:
     rows: np.ndarray  # (n,) of the cloud, in spatial order
     core: np.ndarray  # (n,) whether the tile answers for the row, or only sees it
-    centre: np.ndarray  # (3,)
+    centre: np.ndarray  # (3,), or (n, 3) where far-apart islands share the tile
     unit: float  # a few spacings
 
     def local(self, points: np.ndarray) -> np.ndarray:
@@ -27,6 +28,10 @@ class Tile:
 def cut_tiles(cells: Cells, most_points: int, wanted: np.ndarray | None = None) -> Iterator[Tile]:
     """Tiles of at most `most_points`, halo included, whose cores hold each wanted row once."""
     wanted = np.ones(len(cells.order), bool) if wanted is None else wanted
+    if (shifts := gather_islands(cells)) is not None:
+        moved = shifts.copy()
+        moved[cells.order] += cells.points_tree.columns.T
+        cells = Cells(moved)
     has_wanted = cells.means(wanted) > 0
     waiting = [(0, len(cells))]
     while waiting:
@@ -43,4 +48,5 @@ def cut_tiles(cells: Cells, most_points: int, wanted: np.ndarray | None = None) 
             continue
         rows = cells.rows(seen)
         in_core = np.repeat((seen >= first) & (seen < end), cells.sizes[seen]) & wanted[rows]
-        yield Tile(rows, in_core, centre, float(np.median(cells.radii[core])) or 1.0)
+        unit = float(np.median(cells.radii[core])) or 1.0
+        yield Tile(rows, in_core, centre if shifts is None else centre - shifts[rows], unit)

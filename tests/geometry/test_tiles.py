@@ -49,3 +49,28 @@ def test_only_a_repeated_origin_means_no_return():
     points = np.array([[0, 0, 0], [1, 0, 0], [np.nan, 0, 0], [0, -np.inf, 0], [3.4e38, 0, 0]])
     assert measured(points).tolist() == [True, True, False, False, False]
     assert measured(points[[0, 1, 0]]).tolist() == [False, True, False]
+
+
+def far_clusters(count, size, spread):
+    """Flat patches with a spacing of 1, and a few strays among them."""
+    rng = np.random.default_rng(0)
+    patches = rng.random((count, size, 3)) * [size**0.5, size**0.5, 0] + rng.uniform(0, spread, (count, 1, 3))
+    return np.r_[patches.reshape(-1, 3), rng.uniform(0, spread, (20, 3))]
+
+
+@pytest.mark.parametrize(("count", "size", "spread"), [(300, 60, 1e7), (300, 240, 3e4), (40, 1500, 1e6)])
+def test_far_clusters_share_a_tile_and_keep_their_shapes(count, size, spread):
+    points = far_clusters(count, size, spread)
+    (tile,) = cut_tiles(Cells(points), 10**6)
+    seen = np.empty_like(points)
+    seen[tile.rows] = tile.local(points) * np.float64(tile.unit)
+    before, after = (cKDTree(cloud).query(cloud[:-20:7], [2, size, size + 1])[0] for cloud in (points, seen))
+    np.testing.assert_allclose(after[:, :2], before[:, :2], atol=2e-3)
+    assert (after[:, 2] > np.minimum(before[:, 2], 150) - 1).all()
+
+
+def test_a_sparse_surface_is_not_taken_for_islands():
+    rng = np.random.default_rng(0)
+    sparse = [rng.random((1500, 3)) * [side, side, 0] + [0, 0, side] for side in (4e3, 8e3, 2e4)]
+    points = np.concatenate([rng.random((10_000, 3)) * [100, 100, 0], *sparse])
+    assert all(tile.centre.shape == (3,) for tile in cut_tiles(Cells(points), 10**6))
