@@ -64,7 +64,7 @@ class Predictor:
         return [kinds for (kinds,) in outputs]
 
     def _kinds(self, pyramid: Pyramid) -> Tensor:
-        return self.classifier(pyramid).softmax(1).nan_to_num_(0)
+        return self.classifier(pyramid).T.softmax(0).nan_to_num_(0).T
 
     def _forward(self, pyramid: Pyramid, unit: Tensor, noise: float | None) -> list[Tensor]:
         kinds, scale = self._kinds(pyramid), pyramid.scale * unit

@@ -8,8 +8,9 @@ import torch
 from torch import Tensor
 
 from pcfix.kernels.edge import Edges, measure_edges
+from pcfix.kernels.neighbourhoods import mean_and_least, squared_distances
 from pcfix.kernels.neighbours import NeighbourSearch
-from pcfix.kernels.packed import Packed, gather
+from pcfix.kernels.packed import Packed
 from pcfix.kernels.transfer import to_device
 
 LEVELS, NEIGHBOURS, PARENTS = 4, 16, 8
@@ -86,5 +87,4 @@ class Pyramid:
 
 def local_scale(points: Tensor, nearest: Tensor) -> Tensor:
     """The root-mean-square distance to the neighbours, averaged once more over them: (N,)."""
-    radius = (gather(points, nearest) - points[:, None]).flatten(1).norm(dim=1) / nearest.shape[1] ** 0.5
-    return gather(radius, nearest).mean(1).clamp_min(1e-12)
+    return mean_and_least(squared_distances(points, nearest).mean(0).sqrt(), nearest)[0].clamp_min(1e-12)

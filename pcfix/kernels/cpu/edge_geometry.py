@@ -2,16 +2,15 @@
 
 import numba
 import numpy as np
-import torch
 from torch import Tensor
 
 from pcfix.jit import jit
-from pcfix.kernels.cpu.arrays import as_arrays
+from pcfix.kernels.cpu.arrays import as_arrays, empty
 from pcfix.kernels.plain.edge import LONGEST_EDGE
 
 
 def edge_geometry(queries: Tensor, points: Tensor, rows: Tensor, scale: Tensor) -> Tensor:
-    out = torch.from_numpy(np.empty((*rows.shape, 4), np.float32))  # NumPy asks for huge pages: fewer page faults
+    out = empty(*rows.shape, 4)
     _geometry(*as_arrays(queries, points, rows, scale, out))
     return out
 

@@ -2,16 +2,16 @@
 
 import numba
 import numpy as np
-import torch
 from torch import Tensor
 
 from pcfix.jit import jit
+from pcfix.kernels.cpu.arrays import empty
 from pcfix.kernels.plain.planes import SOFTNESS
 
 
 def local_planes(geometry: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Three views of one (13, N) tensor."""
-    out = torch.empty(13, len(geometry))
+    out = empty(13, len(geometry))
     _planes(geometry.contiguous().numpy(), out.numpy())
     return out[:9].unflatten(0, (3, 3)), out[9:12], out[12:]
 

@@ -4,11 +4,13 @@ from enum import IntEnum
 from itertools import cycle, pairwise
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
-from pcfix.kernels.packed import gather
+from pcfix.kernels.neighbourhoods import mean_and_least
 from pcfix.models.block import GraphBlock
 from pcfix.models.denoising import descriptors
+from pcfix.models.linear import Linear
 from pcfix.models.network import Ability, Network
 from pcfix.models.pyramid import Pyramid
 
@@ -41,14 +43,14 @@ class SurfaceNet(Network):
             for weight in self.embed_isolation.parameters():
                 nn.init.zeros_(weight)
         self.embed = nn.ModuleList(nn.Linear(descriptors.FEATURES + 1, width) for width in WIDTHS)
-        self.down = nn.ModuleList(nn.Linear(fine, coarse, bias=False) for fine, coarse in pairwise(WIDTHS))
+        self.down = nn.ModuleList(Linear(fine, coarse, bias=False) for fine, coarse in pairwise(WIDTHS))
         self.encode = nn.ModuleList(_blocks(w, count) for w, count in zip(WIDTHS, (0, 1, 3, 4), strict=True))
         self.up = nn.ModuleList(GraphBlock(fine, coarse, hidden=2 * fine) for fine, coarse in pairwise(WIDTHS))
         self.decode = nn.ModuleList(_blocks(w, count) for w, count in zip(WIDTHS, (0, 1, 1), strict=False))
         self.head = nn.Linear(WIDTHS[0], len(Kind))
 
     def forward(self, pyramid: Pyramid) -> Tensor:
-        """Logits, (N, len(Kind))."""
+        """Logits, (N, len(Kind)), with each kind's side by side in memory."""
         shapes = [descriptors.describe(*level) for level in zip(pyramid.points, pyramid.around, strict=True)]
         around = {
             level: [descriptors.relate(pyramid.around[level], shapes[level], shapes[level])] for level in (1, 2, 3)
@@ -57,16 +59,16 @@ class SurfaceNet(Network):
             around[level].append(descriptors.relate_sides(pyramid.around[level], shapes[level]))
         skips: list[Tensor] = []
         for level, own in enumerate(shapes):
-            growth = descriptors.squash(self._growth(pyramid, shapes, level))[:, None] * 3 - 2
-            h = self.embed[level](torch.cat([own.features, growth], 1))
+            growth = descriptors.squash(self._growth(pyramid, shapes, level)) * 3 - 2
+            inputs = [*own.features, growth, torch.ones_like(growth)]
+            weights = [self.embed[level].weight, self.embed[level].bias[:, None]]
             if self.settings["isolation"]:
-                h = h + self.embed_isolation[level](
-                    descriptors.isolation(pyramid.points[level], pyramid.around[level], own)
-                )
-            h = h.relu_()
+                inputs += descriptors.isolation(pyramid.around[level], own)
+                weights.append(self.embed_isolation[level].weight)
+            h = F.linear(torch.stack(inputs).T, torch.cat(weights, 1)).relu_()
             if level:
-                finer = pyramid.around[level - 1].rows[pyramid.levels.kept[level - 1], :8]
-                h = h + self.down[level - 1](gather(skips[-1], finer).mean(1))
+                finer = pyramid.around[level - 1].rows.index_select(0, pyramid.levels.kept[level - 1])[:, :8]
+                h = self.down[level - 1].onto(h, F.embedding_bag(finer, skips[-1], mode="sum") / 8)
             for block, edges in zip(self.encode[level].children(), cycle(around.get(level, ())), strict=False):
                 h = block(h, edges).clamp(-LARGEST, LARGEST)
             skips.append(h)
@@ -74,14 +76,14 @@ class SurfaceNet(Network):
             h = self.up[level](skips[level], descriptors.relate(pyramid.parents[level], *shapes[level : level + 2]), h)
             for block in self.decode[level].children():
                 h = block(h, around[level][0])
-        return self.head(h)
+        return torch.addmm(self.head.bias[:, None], self.head.weight, h.T).T
 
     @staticmethod
     def _growth(pyramid: Pyramid, shapes: list[descriptors.Descriptors], level: int) -> Tensor:
         """How much neighbourhoods widen from one level to the next: log 2 on a surface, less in a volume."""
         if level:
             return shapes[level].log_radius - shapes[level - 1].log_radius[pyramid.levels.kept[level - 1]]
-        return gather(shapes[1].log_radius, pyramid.parents[0].rows).mean(1) - shapes[0].log_radius
+        return mean_and_least(shapes[1].log_radius, pyramid.parents[0].rows)[0] - shapes[0].log_radius
 
 
 def _blocks(width: int, count: int) -> nn.ModuleList:
