@@ -12,7 +12,7 @@ from pcfix import __version__
 from pcfix.batch.job import Product
 from pcfix.cloud import Cloud
 from pcfix.cloud.fields import NORMALS
-from pcfix.denoising import Denoised, Denoiser, Options, Status, classes
+from pcfix.denoising import Denoised, Denoiser, DenoisingOptions, Status, classes
 from pcfix.denoising.prepare import refusal
 from pcfix.denoising.settings import TUNING
 from pcfix.errors import PcfixError
@@ -27,7 +27,7 @@ ROW_VALUES = ("points", "status", "noise", "move", "outlier_chance", "above_surf
 
 class DenoiseJob:
     def __init__(
-        self, options: Options, outliers: str = "keep", diagnostics: bool = False, cpu_batch: int | None = None
+        self, options: DenoisingOptions, outliers: str = "keep", diagnostics: bool = False, cpu_batch: int | None = None
     ) -> None:
         """`cpu_batch` bounds the points in a batch where those take main memory."""
         self.options, self.outliers, self.diagnostics = options, outliers, diagnostics

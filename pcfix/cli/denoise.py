@@ -89,9 +89,9 @@ def denoise(
 
     def make_job() -> "Job":
         from pcfix.batch.denoise import DenoiseJob
-        from pcfix.denoising import Options
+        from pcfix.denoising import DenoisingOptions
 
-        chosen = Options(
+        chosen = DenoisingOptions(
             fast=fast,
             noise=noise,
             max_move=max_move,

@@ -2,6 +2,6 @@
 
 from pcfix.denoising.denoiser import Denoiser, denoise
 from pcfix.denoising.result import Denoised, Status
-from pcfix.denoising.settings import Options
+from pcfix.denoising.settings import DenoisingOptions
 
-__all__ = ["Denoised", "Denoiser", "Options", "Status", "denoise"]
+__all__ = ["Denoised", "Denoiser", "DenoisingOptions", "Status", "denoise"]

@@ -12,7 +12,7 @@ from pcfix.denoising.prediction import Prediction, Predictor
 from pcfix.denoising.prepare import PreparedCloud, prepare
 from pcfix.denoising.restore import restore
 from pcfix.denoising.result import Denoised
-from pcfix.denoising.settings import Options
+from pcfix.denoising.settings import DenoisingOptions
 from pcfix.denoising.thick_noise import resolve_thick_noise
 from pcfix.inference.isolation import isolated
 from pcfix.inference.progress import Progress
@@ -21,7 +21,7 @@ from pcfix.models.registry import Model
 
 
 @dataclass(frozen=True, kw_only=True)
-class Denoiser(Options):
+class Denoiser(DenoisingOptions):
     """Holds the models and the options, which `pcfix.denoise` describes, for any number of clouds.
 
     Args:
@@ -62,16 +62,16 @@ class Denoiser(Options):
 def denoise(
     points: CloudLike,
     *,
-    fast: bool = Options.fast,
+    fast: bool = DenoisingOptions.fast,
     noise: float | None = None,
     max_move: float | None = None,
     along: str | None = None,
     classes: tuple[int, ...] | None = None,
-    normals: str = Options.normals,
-    outlier_threshold: float = Options.outlier_threshold,
+    normals: str = DenoisingOptions.normals,
+    outlier_threshold: float = DenoisingOptions.outlier_threshold,
     model: Model = None,
     surface_model: Model = None,
-    device: str = Options.device,
+    device: str = DenoisingOptions.device,
     batch_points: int | None = None,
 ) -> Denoised | Batch[Denoised]:
     """Moves noisy points onto their surface, and finds the outliers.

@@ -8,9 +8,9 @@ from pcfix.denoising.outliers import outlier_chance
 from pcfix.denoising.prediction import Prediction
 from pcfix.denoising.prepare import Sites
 from pcfix.denoising.result import Status
-from pcfix.denoising.settings import TUNING, Options
+from pcfix.denoising.settings import TUNING, DenoisingOptions
 from pcfix.geometry.cells import Cells
-from pcfix.geometry.extent import lengths
+from pcfix.geometry.extent import lengths, typical
 from pcfix.models.denoising.surface import Kind
 
 
@@ -21,22 +21,24 @@ class Correction(NamedTuple):
     noise: np.ndarray  # (M,) the sensor's level
     outlier_chance: np.ndarray  # (M,)
     status: np.ndarray  # (M,) of Status
-    is_fine: bool  # whether the noise is so far under the spacing that a slide along the surface can only be an error
+    # (M, 3) as in Prediction, if the noise is so far under the spacing that a slide along the surface is an error
+    normal: np.ndarray | None
 
 
-def limit(sites: Sites, prediction: Prediction, noise: np.ndarray, options: Options) -> Correction:
+def limit(sites: Sites, prediction: Prediction, noise: np.ndarray, options: DenoisingOptions) -> Correction:
     """Roughness or a move beyond what the noise explains is detail. The further beyond, the less the point moves."""
-    share = surface_share(sites, prediction) * (np.median(prediction.noise) < TUNING.drowned * _radius(sites.points))
+    share = surface_share(sites, prediction) * (typical(prediction.noise) < TUNING.drowned * _radius(sites.points))
     needed = np.maximum(prediction.noise / TUNING.roughest, lengths(prediction.move) / TUNING.longest_move)
     explained = np.divide(noise, needed, out=np.ones_like(needed), where=needed > noise) ** 2
-    chance = outlier_chance(sites.points, prediction, noise)
+    chance = outlier_chance(sites, prediction, noise)
     status = np.select([chance > options.outlier_threshold, share == 0], [Status.OUTLIER, Status.NOT_SURFACE])
     status[(status == Status.DENOISED) & (share * explained < 0.9)] = Status.LIMITED
     share = share * explained * (status <= Status.LIMITED)
-    is_fine = bool(np.median(noise / prediction.scale) < TUNING.fine_noise) and not sites.stacks
+    is_fine = bool(typical(noise / prediction.scale) < TUNING.fine_noise) and not sites.stacks
     if sites.stacks:
         share, noise = share * ~sites.stacks.fitted, np.hypot(noise, sites.stacks.scatter())
-    return Correction(prediction.move * share[:, None], noise, chance, status.astype(np.uint8), is_fine)
+    normal = prediction.normal if is_fine else None
+    return Correction(prediction.move * share[:, None], noise, chance, status.astype(np.uint8), normal)
 
 
 def surface_share(sites: Sites, prediction: Prediction) -> np.ndarray:
@@ -50,6 +52,8 @@ def surface_share(sites: Sites, prediction: Prediction) -> np.ndarray:
 
 def is_crowded(cells: Cells, kinds: np.ndarray) -> np.ndarray:
     """Decided by region, so that the thin fringe of a thick surface goes with its middle."""
+    if kinds[:, Kind.CROWDED].max() <= TUNING.crowded:
+        return np.zeros(len(kinds), bool)
     return cells.smooth(kinds[:, Kind.CROWDED], TUNING.crowd_points) > TUNING.crowded
 
 

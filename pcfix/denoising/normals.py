@@ -13,10 +13,16 @@ from pcfix.geometry.sampling import vertex_normals
 AT_ONCE = 100_000  # points whose neighbours are held in memory
 
 
-def surface_normals(points: np.ndarray) -> np.ndarray:
-    """(N, 3) unit normals of either sign. They are zero where the neighbours lie on a line."""
-    tree, normals = KDTree(points), np.zeros_like(points)
-    for rows in np.array_split(tree.order, len(points) // AT_ONCE + 1):
+def surface_normals(points: np.ndarray, wanted: np.ndarray | None = None, tree: KDTree | None = None) -> np.ndarray:
+    """(N, 3) unit normals of either sign. They are zero where the neighbours lie on a line.
+
+    Args:
+        wanted: (N,) the rows to fit; by default all.
+        tree: of nearly the same points, if one is at hand.
+    """
+    tree, normals = tree or KDTree(points), np.zeros_like(points)
+    order = tree.order if wanted is None else tree.order[wanted[tree.order]]
+    for rows in np.array_split(order, len(order) // AT_ONCE + 1):
         for count in TUNING.normal_neighbours:
             planes = fit_planes(points, tree.query(points[rows], min(count, len(points)))[1])
             is_plane = planes.spreads[:, 1] > TUNING.narrowest_plane * planes.spreads[:, 2]

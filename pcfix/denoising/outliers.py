@@ -3,13 +3,15 @@
 import numpy as np
 
 from pcfix.denoising.prediction import Prediction
+from pcfix.denoising.prepare import Sites
 from pcfix.denoising.settings import TUNING
 from pcfix.geometry.cells import Cells
 from pcfix.geometry.extent import lengths
+from pcfix.geometry.kdtree import KDTree
 from pcfix.models.denoising.surface import Kind
 
 
-def outlier_chance(points: np.ndarray, prediction: Prediction, noise: np.ndarray) -> np.ndarray:
+def outlier_chance(sites: Sites, prediction: Prediction, noise: np.ndarray) -> np.ndarray:
     """The surface model's, or that of low noise. Just off a surface, the denoiser knows better."""
     length = lengths(prediction.move)
     off_surface = np.where(length > TUNING.tail * prediction.scale, length, np.inf)
@@ -18,25 +20,33 @@ def outlier_chance(points: np.ndarray, prediction: Prediction, noise: np.ndarray
     by_denoiser = np.minimum(by_denoiser, TUNING.most_raised * kinds[:, Kind.STRAY])
     by_classifier = kinds[:, Kind.STRAY] * (off_surface > TUNING.longest_move * noise)
     by_denoiser *= off_surface > TUNING.longest_tail[bool(by_classifier.mean() > TUNING.many_strays)] * noise
-    return np.maximum.reduce([by_classifier, by_denoiser, TUNING.sunken_chance * _sunken(points, prediction)])
+    by_height = TUNING.sunken_chance * _sunken(sites.points, sites.cells, prediction)
+    return np.maximum(np.maximum(by_classifier, by_denoiser), by_height)
 
 
-def _sunken(points: np.ndarray, prediction: Prediction) -> np.ndarray:
+def _sunken(points: np.ndarray, cells: Cells, prediction: Prediction) -> np.ndarray:
     """Small groups far under solid ground, as multipath echoes are.
 
     The networks do not know which way is up, and take such a group for a roof.
     """
-    columns, heights = Cells(points * [1, 1, 0]), points[:, 2]
-    lowest = np.minimum.reduceat(heights[columns.order], columns.starts[:-1])
-    windows, sunken = columns.near(columns.centres, TUNING.sunken_window), np.zeros(len(points), np.float32)
-    around, scales = lowest[windows], columns.medians(prediction.scale)[windows]
-    is_deep = np.median(around, axis=1) - lowest > TUNING.sunken_gap * scales.min(1)
-    for window in windows[is_deep & (lowest == around.min(1))]:
-        rows = columns.rows(window)
-        rows = rows[np.argsort(heights[rows])]
-        most, scale = int(TUNING.sunken_share * len(rows)), np.median(prediction.scale[rows])
-        gaps = np.flatnonzero(np.diff(heights[rows[: most + 1]]) > TUNING.sunken_gap * scale)
-        is_ground = np.median(columns.radii[window]) > scale  # the columns of a wall are narrow
-        if len(gaps) and is_ground and prediction.kinds[rows[most : 5 * most], Kind.SURFACE].mean() > 0.5:
-            sunken[rows[: gaps[-1] + 1]] = 1
+    heights, sunken, from_above = points[:, 2], np.zeros(len(points), np.float32), np.array([1.0, 1, 0])
+    ordered, plan = heights[cells.order], KDTree(cells.centres * from_above)
+    lowest = np.minimum.reduceat(ordered, cells.starts[:-1])
+    places = np.flatnonzero(ordered == lowest.repeat(cells.sizes))
+    feet = points[cells.order[places[np.searchsorted(places, cells.starts[:-1])]]] * from_above
+    count, scales = min(len(cells), TUNING.sunken_window // int(cells.sizes[0])), cells.medians(prediction.scale)
+    pits = np.flatnonzero(lowest <= lowest[plan.query(feet, min(count, 8))[1]].min(1))  # spares most wide searches
+    for pit, window in zip(pits, plan.query(feet[pits], count)[1], strict=True):
+        if (
+            lowest[pit] > lowest[window].min()
+            or np.ptp(lowest[[pit, *window]]) < TUNING.sunken_gap * scales[window].min()
+        ):
+            continue
+        rows = cells.rows(np.union1d(window, pit))
+        most, scale = int(TUNING.sunken_share * len(rows)), np.median(scales[window])
+        gaps = np.flatnonzero(np.diff(np.sort(heights[rows])[: most + 1]) > TUNING.sunken_gap * scale)
+        if len(gaps) and np.median(Cells(points[rows] * from_above).radii) > scale:  # a wall is narrow from above
+            rows = rows[np.argsort(heights[rows])]
+            if prediction.kinds[rows[most : 5 * most], Kind.SURFACE].mean() > 0.5:
+                sunken[rows[: gaps[-1] + 1]] = 1
     return sunken

@@ -8,11 +8,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pcfix.denoising.settings import Options
+from pcfix.denoising.settings import TUNING, DenoisingOptions
 from pcfix.inference.progress import Progress
 from pcfix.inference.tiled import Query, TiledInference
 from pcfix.kernels.devices import choose_device
+from pcfix.kernels.edge import measure_edges
+from pcfix.kernels.neighbourhoods import moments
 from pcfix.models.denoising.base import DenoisingNetwork
+from pcfix.models.denoising.descriptors import principal_shape
 from pcfix.models.network import Ability
 from pcfix.models.pyramid import Pyramid
 from pcfix.models.weights import load_network
@@ -26,12 +29,13 @@ class Prediction(NamedTuple):
     noise: np.ndarray  # (N,) the RMS distance from it, as the denoiser estimates it here
     outlier: np.ndarray  # (N,) the denoiser's chance of an outlier
     scale: np.ndarray  # (N,) the RMS distance to the 16 nearest
+    normal: np.ndarray  # (N, 3) of the denoised surface, of either sign; zero where it was not fitted
 
 
 class Predictor:
     """The surface model and the denoiser, on one device. Where no point may move, there is no denoiser."""
 
-    def __init__(self, options: Options, batch_points: int | None) -> None:
+    def __init__(self, options: DenoisingOptions, batch_points: int | None) -> None:
         self.options, self.inference = options, TiledInference(choose_device(options.device), batch_points)
         self.classifier = load_network(options.surface_model, "surface", self.inference.device)
         self.denoiser: DenoisingNetwork | None = None
@@ -69,8 +73,21 @@ class Predictor:
     def _forward(self, pyramid: Pyramid, unit: Tensor, noise: float | None) -> list[Tensor]:
         kinds, scale = self._kinds(pyramid), pyramid.scale * unit
         if self.denoiser is None:
-            return [kinds, torch.zeros_like(pyramid.points[0]), 0 * scale, 0 * scale, scale]
+            nowhere = torch.zeros_like(pyramid.points[0])
+            return [kinds, nowhere, 0 * scale, 0 * scale, scale, nowhere]
         hint = None if noise is None else min(noise, 1e30) / unit
         move, level, outlier = self.denoiser.estimate(pyramid, hint, self.options.fast)
-        move, level = move.nan_to_num(0, 0, 0) * unit[:, None], level.nan_to_num(0, 0, 0) * unit
-        return [kinds, move, level, outlier.sigmoid().nan_to_num_(0), scale]
+        move, level = move.nan_to_num(0, 0, 0), level.nan_to_num(0, 0, 0)
+        normal = _normals(pyramid, move, level)
+        return [kinds, move * unit[:, None], level * unit, outlier.sigmoid().nan_to_num_(0), scale, normal]
+
+
+def _normals(pyramid: Pyramid, move: Tensor, level: Tensor) -> Tensor:
+    """Under fine noise a point's neighbours stay the same, and the plane through them needs no new search."""
+    moved = pyramid.points[0] + move
+    if pyramid.scale.is_cpu and (level < 2 * TUNING.fine_noise * pyramid.scale).float().mean() < TUNING.smoothest:
+        return torch.zeros_like(moved)
+    edges = measure_edges(moved, moved, pyramid.around[0].rows, pyramid.scale)
+    normal, _, area, _ = principal_shape(moments(edges.geometry)[1])
+    is_plane = area > (TUNING.narrowest_plane / (1 + TUNING.narrowest_plane**2)) ** 2
+    return (normal * (is_plane / (normal.square().sum(0).sqrt() + 1e-12))).T

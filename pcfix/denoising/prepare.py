@@ -8,7 +8,7 @@ from pcfix.cloud import Cloud
 from pcfix.denoising.classes import foliage_share, status_by_file
 from pcfix.denoising.meshes import is_clean
 from pcfix.denoising.result import Status
-from pcfix.denoising.settings import TUNING, Options
+from pcfix.denoising.settings import TUNING, DenoisingOptions
 from pcfix.denoising.stacks import Stacks, merge_stacks
 from pcfix.errors import PcfixError
 from pcfix.geometry.cells import Cells
@@ -43,7 +43,7 @@ class PreparedCloud:
         return self.cloud.metric_frame().to_metric(sensors[self.rows] if sensors.ndim == 2 else sensors[None])
 
 
-def refusal(cloud: Cloud, options: Options) -> PcfixError | None:
+def refusal(cloud: Cloud, options: DenoisingOptions) -> PcfixError | None:
     """Why the options cannot be applied to this cloud, if so."""
     if options.along == "ray" and cloud.sensor_positions() is None:
         return PcfixError("--along ray needs the sensor's place, which only organised PCD, PTX and E57 files record")
@@ -52,7 +52,7 @@ def refusal(cloud: Cloud, options: Options) -> PcfixError | None:
     return None
 
 
-def prepare(cloud: Cloud, options: Options) -> PreparedCloud:
+def prepare(cloud: Cloud, options: DenoisingOptions) -> PreparedCloud:
     if error := refusal(cloud, options):
         raise error
     status = status_by_file(cloud, options.classes)

@@ -10,14 +10,14 @@ from pcfix.denoising.meshes import without_flips
 from pcfix.denoising.normals import refreshed_normals, surface_normals
 from pcfix.denoising.prepare import PreparedCloud
 from pcfix.denoising.result import Denoised, Status
-from pcfix.denoising.settings import TUNING, Options
+from pcfix.denoising.settings import TUNING, DenoisingOptions
 from pcfix.geometry.extent import lengths
 from pcfix.geometry.kdtree import KDTree
 
 ROOM_TO_ROUND = 0.01  # of the longest move: the limit must still hold in the written file
 
 
-def restore(prepared: PreparedCloud, correction: Correction | None, options: Options) -> Denoised:
+def restore(prepared: PreparedCloud, correction: Correction | None, options: DenoisingOptions) -> Denoised:
     """`correction` is that of the sites, or None if there are none."""
     cloud = prepared.cloud
     if options.max_move:
@@ -29,7 +29,9 @@ def restore(prepared: PreparedCloud, correction: Correction | None, options: Opt
     return result
 
 
-def _apply(correction: Correction, prepared: PreparedCloud, result: Denoised, options: Options) -> np.ndarray | None:
+def _apply(
+    correction: Correction, prepared: PreparedCloud, result: Denoised, options: DenoisingOptions
+) -> np.ndarray | None:
     """Fills in `result`. Returns the normals of the denoised surface, (R, 3), if they had to be found."""
     rows, sites, frame = prepared.rows, prepared.sites, prepared.cloud.metric_frame()
     assert sites is not None
@@ -43,9 +45,13 @@ def _apply(correction: Correction, prepared: PreparedCloud, result: Denoised, op
         return None
     moves = (surface[sites.of_row] - prepared.points) * is_moved[:, None]
     directions = _directions(prepared, options.along)
-    along_normals = options.along == "normal" or (options.along is None and correction.is_fine)
+    along_normals = options.along == "normal" or (options.along is None and correction.normal is not None)
     if along_normals or directions is not None or result.normals is not None:
-        normals = surface_normals(surface)[sites.of_row]
+        if correction.normal is None or result.normals is not None:
+            normals = surface_normals(surface)[sites.of_row]
+        else:
+            is_missing = (lengths(correction.normal) == 0) & (lengths(correction.move) > 0)
+            normals = (correction.normal + surface_normals(surface, is_missing, sites.cells.points_tree))[sites.of_row]
         if directions is not None and (options.along or _is_from_sensor(directions, normals)):
             moves = _moves_along(moves, normals, directions)
         elif along_normals:
@@ -70,7 +76,8 @@ def _directions(prepared: PreparedCloud, along: str | None) -> np.ndarray | None
 
 def _is_from_sensor(rays: np.ndarray, normals: np.ndarray) -> bool:
     """Some E57 poses are only a shift. Rays from there graze much of the scan."""
-    return bool(np.mean(abs((rays * normals).sum(1)) < TUNING.grazing) < TUNING.most_grazing)
+    cosines = abs(np.einsum("ij,ij->i", rays, normals))[lengths(normals) > 0]
+    return bool(np.count_nonzero(cosines < TUNING.grazing) < TUNING.most_grazing * len(cosines))
 
 
 def _moves_along(moves: np.ndarray, normals: np.ndarray, directions: np.ndarray | None) -> np.ndarray:

@@ -42,7 +42,7 @@ class Denoised:
 
     @classmethod
     def unchanged(cls, cloud: Cloud, status: np.ndarray, normals: str) -> "Denoised":
-        """A result in which nothing has moved yet. `normals` is as in Options."""
+        """A result in which nothing has moved yet. `normals` is as in DenoisingOptions."""
         own = None if normals == "keep" else cloud.normals
         own = np.zeros_like(cloud.points) if own is None and normals == "add" else own
         noise, (move, chance) = np.full(len(cloud), np.nan, np.float32), np.zeros((2, len(cloud)), np.float32)

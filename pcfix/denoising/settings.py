@@ -10,7 +10,7 @@ CHOICES = {"along": (None, "any", "normal", "z", "ray"), "normals": ("refresh", 
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
+class DenoisingOptions:
     """Distances are in the cloud's unit, or in metres where it is in degrees."""
 
     fast: bool = False  # two steps of the network instead of four

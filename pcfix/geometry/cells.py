@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pcfix.geometry.extent import lengths
 from pcfix.geometry.kdtree import KDTree
 
 
@@ -12,9 +13,9 @@ class Cells:
         self.points_tree = tree = KDTree(points)
         self.order, self.starts = tree.order, tree.part_starts(max(tree.depth - 2 + halvings, 0))
         self.sizes = np.diff(self.starts)
-        some = points[self.sample(15 >> halvings | 1)]
-        self.centres = np.median(some, axis=1)  # medians, because any cell may hold a far stray
-        self.radii = np.median(np.linalg.norm(some - self.centres[:, None], axis=2), axis=1)
+        some = points.take(self.sample(15 >> halvings | 1), 0)
+        self.centres = _middle(some)  # medians, because any cell may hold a far stray
+        self.radii = _middle(lengths((some - self.centres[:, None]).reshape(-1, 3)).reshape(len(some), -1))
         self.tree = KDTree(self.centres)
 
     def __len__(self) -> int:
@@ -39,7 +40,7 @@ class Cells:
 
     def medians(self, values: np.ndarray) -> np.ndarray:
         """One value a point to one value a cell, from a sample."""
-        return np.median(values[self.sample(15)], axis=1)
+        return _middle(values[self.sample(15)])
 
     def spread(self, values: np.ndarray) -> np.ndarray:
         """One value a cell to one value a point."""
@@ -50,3 +51,8 @@ class Cells:
     def smooth(self, values: np.ndarray, points: int) -> np.ndarray:
         """Each point's value replaced by the mean over about so many points around its cell."""
         return self.spread(self.means(values)[self.near(self.centres, points)].mean(1))
+
+
+def _middle(values: np.ndarray) -> np.ndarray:
+    """The median along axis 1, whose length is odd. On so few, sorting is quicker than `np.median`."""
+    return np.sort(values, axis=1)[:, values.shape[1] // 2].copy()

@@ -35,3 +35,8 @@ def robust_diagonal(points: np.ndarray) -> float:
 def lengths(vectors: np.ndarray) -> np.ndarray:
     """Of (N, 3) vectors, in float64."""
     return np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=float))
+
+
+def typical(values: np.ndarray) -> float:
+    """The median of (N,) `values`, from a sample where they are many."""
+    return float(np.median(values[:: len(values) // 20_000 | 1]))

@@ -10,6 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from pcfix.kernels.backends import int16_backend
+from pcfix.kernels.cpu.arrays import empty
 from pcfix.kernels.cpu.scratch import scratch
 from pcfix.kernels.edge import Edges, edge_message
 from pcfix.kernels.epilogue import ADD, GELU, RELU, SET
@@ -49,6 +50,15 @@ def linear(x: Tensor, layer: LinearWeights, then: int = SET, total: Tensor | Non
     if then == ADD and total is not None:
         return total + product
     return product.relu_() if then == RELU else F.gelu(product) if then == GELU else product
+
+
+def embed(rows: Sequence[Tensor], weight: Tensor) -> Tensor:
+    """A linear layer (out, in) of inputs that are held by row, in parts of (any, N): (N, out)."""
+    if torch.is_grad_enabled() or not weight.is_cpu or weight.dtype != torch.float32:
+        return F.linear(torch.cat(list(rows)).T.to(weight.dtype), weight)
+    count = rows[0].shape[1]
+    inputs = torch.cat(list(rows), out=scratch((weight.shape[1], count), torch.float32))
+    return torch.mm(inputs.T, weight.T, out=empty(count, len(weight)))
 
 
 def graph_layer(

@@ -18,7 +18,7 @@ Model = str | os.PathLike[str] | None  # a name, a path, or None for the task's 
 
 
 @dataclass(frozen=True)
-class Entry:
+class ModelEntry:
     name: str
     task: str
     architecture: str
@@ -53,8 +53,8 @@ class Entry:
             raise FileError(str(self.url), f"model {self.name} does not match its SHA-256 checksum") from error
 
 
-def entries() -> list[Entry]:
-    return [Entry(**table) for table in tomllib.loads(REGISTRY.read_text(encoding="utf-8"))["model"]]
+def entries() -> list[ModelEntry]:
+    return [ModelEntry(**table) for table in tomllib.loads(REGISTRY.read_text(encoding="utf-8"))["model"]]
 
 
 def locate(model: Model, task: str) -> Path:

@@ -63,6 +63,6 @@ def test_an_unknown_name_lists_the_known():
 
 
 def test_a_damaged_install_is_noticed():
-    entry = registry.Entry("x", "denoise", "ascent", "0" * 64, "", file="weights/ascent.safetensors")
+    entry = registry.ModelEntry("x", "denoise", "ascent", "0" * 64, "", file="weights/ascent.safetensors")
     with pytest.raises(FileError, match="reinstall"):
         entry.fetch()

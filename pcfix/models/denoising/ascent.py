@@ -7,10 +7,10 @@ from itertools import pairwise
 from typing import ClassVar, NamedTuple
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from pcfix.kernels.devices import product_dtype
+from pcfix.kernels.layers import embed
 from pcfix.kernels.planes import LocalPlanes, local_planes
 from pcfix.models.block import GraphBlock
 from pcfix.models.denoising.base import DenoisingNetwork, Estimate
@@ -60,10 +60,10 @@ class Step(nn.Module):
         nn.init.zeros_(self.head.weight)
         nn.init.zeros_(self.head.bias)
 
-    def forward(self, pyramid: Pyramid, inputs: Tensor, memory: Tensor | None) -> tuple[Tensor, Tensor]:
-        """inputs: (C, N); memory: (N, width), the last step's features. Returns the outputs (C, N) and the features."""
-        weights = [self.embed.weight, self.embed_planes.weight] if len(inputs) > 8 else [self.embed.weight]
-        h, skips = F.linear(inputs.T.to(self.embed.weight.dtype), torch.cat(weights, 1)), []
+    def forward(self, pyramid: Pyramid, inputs: list[Tensor], memory: Tensor | None) -> tuple[Tensor, Tensor]:
+        """inputs: each (any, N); memory: (N, width), the last step's features. Returns (C, N) and the features."""
+        weights = [self.embed.weight, *([self.embed_planes.weight] if hasattr(self, "embed_planes") else [])]
+        h, skips = embed(inputs, torch.cat(weights, 1)), []
         if memory is not None:
             mean_square = memory.norm(dim=1, keepdim=True, dtype=torch.float32).square() / memory.shape[1]
             h = h.addcmul_(memory, (mean_square + 1e-4).rsqrt().to(h.dtype), value=0.5)
@@ -127,7 +127,7 @@ class AscentNet(DenoisingNetwork):
                     inputs += [*_in_units(residual, level / 2)[:2], squash(2 * roughness / (level + FINEST)) - 1]
                     inputs.append((roughness + FINEST).log() / 2 + 1)
                     pulls.append(residual)
-            out, memory = step(pyramid, torch.cat(inputs), memory)
+            out, memory = step(pyramid, inputs, memory)
             score, log_level, outlier, gates = out.split([3, 1, 1, len(out) - 5])
             move, level = move.add(score, alpha=0.5), log_level.clamp(-8, 3).exp()
             if planes:
@@ -147,7 +147,6 @@ class LightNet(AscentNet):
     """
 
     architecture = "light"
-    abilities = AscentNet.abilities - {Ability.FEWER_STEPS}
     size = UNetSize((32, 64, 64, 64), (64, 64, 128, 128), (1, 1, 2, 2), (1, 1, 1))
     searches_again, wide_planes = False, 2
 

@@ -21,19 +21,25 @@ class Descriptors(NamedTuple):
     log_gaps: Tensor  # (3, N) to the second, third and eighth nearest
 
 
-def describe(points: Tensor, edges: Edges) -> Descriptors:
-    """`edges` lead from each of the points (N, 3) to its nearest, itself first."""
-    mean, covariance = moments(edges.geometry)
+def principal_shape(covariance: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """The normal (3, N), the total variance, and how wide and how thick the points lie, of `covariance` (3, 3, N).
+
+    The adjugate gives what eigenvalues would, without the solver: it is nearly l1 l2 n n'. The width is its trace.
+    """
     spread = (covariance[0, 0] + covariance[1, 1] + covariance[2, 2]).clamp_min(TINY)
-    a, b, c = covariance.div_(spread)
-    # The adjugate gives what eigenvalues would, without the solver: it is nearly l1 l2 n n'.
+    a, b, c = covariance / spread
     adjugate = _cross(b, c), _cross(c, a), _cross(a, b)
     first, second, third = (adjugate[i][i].clamp_min(TINY) for i in range(3))
     area, largest = first + second + third, first.maximum(second).maximum(third)
     is_first, is_second = (first == largest).float(), (second == largest).float()  # lerp is quicker than where
     normal = adjugate[2].lerp(adjugate[1], is_second).lerp_(adjugate[0], is_first) / (largest * area + 1e-9).sqrt()
-    thickness = (9 * (a * adjugate[0]).sum(0) / (area + 1e-5)).clamp(0, 1).sqrt()
+    return normal, spread, area, (9 * (a * adjugate[0]).sum(0) / (area + 1e-5)).clamp(0, 1).sqrt()
 
+
+def describe(points: Tensor, edges: Edges) -> Descriptors:
+    """`edges` lead from each of the points (N, 3) to its nearest, itself first."""
+    mean, covariance = moments(edges.geometry)
+    normal, spread, area, thickness = principal_shape(covariance)
     squared = squared_distances(points, edges.rows)
     logs = torch.stack([squared[rank] for rank in (2, 3, 8, 1, 4, -1)]).sqrt_().add_(TINY).log_()
     nearest, fourth, log_radius = logs[3:]
@@ -54,7 +60,7 @@ def describe(points: Tensor, edges: Edges) -> Descriptors:
 
 
 def isolation(edges: Edges, shape: Descriptors) -> list[Tensor]:
-    """ISOLATION of (N,): whether a point is in line with its nearest, where its gaps lie, and how dense it is beyond."""
+    """ISOLATION of (N,): whether a point is in line with its nearest, where its gaps lie, and the density beyond."""
     cosines = cosines_to_nearest(edges.geometry, 5)
     off_line = (1 - cosines.square()).clamp_min_(0)
     in_line = torch.stack([off_line[0], off_line[:3].mean(0), off_line.amin(0), (1 + cosines.amin(0)).clamp_min(0)])

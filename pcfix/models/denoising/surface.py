@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from pcfix.kernels.layers import embed
 from pcfix.kernels.neighbourhoods import mean_and_least
 from pcfix.models.block import GraphBlock
 from pcfix.models.denoising import descriptors
@@ -61,14 +62,15 @@ class SurfaceNet(Network):
         for level, own in enumerate(shapes):
             growth = descriptors.squash(self._growth(pyramid, shapes, level)) * 3 - 2
             inputs = [*own.features, growth, torch.ones_like(growth)]
-            weights = [self.embed[level].weight, self.embed[level].bias[:, None]]
+            weight, bias = self.embed[level].parameters()
+            weights = [weight, bias[:, None]]
             if self.settings["isolation"]:
                 inputs += descriptors.isolation(pyramid.around[level], own)
-                weights.append(self.embed_isolation[level].weight)
-            h = F.linear(torch.stack(inputs).T, torch.cat(weights, 1)).relu_()
+                weights += self.embed_isolation[level].parameters()
+            h = embed([row[None] for row in inputs], torch.cat(weights, 1)).relu_()
             if level:
                 finer = pyramid.around[level - 1].rows.index_select(0, pyramid.levels.kept[level - 1])[:, :8]
-                h = self.down[level - 1].onto(h, F.embedding_bag(finer, skips[-1], mode="sum") / 8)
+                h = h + self.down[level - 1](F.embedding_bag(finer, skips[-1], mode="sum") / 8)
             for block, edges in zip(self.encode[level].children(), cycle(around.get(level, ())), strict=False):
                 h = block(h, edges).clamp(-LARGEST, LARGEST)
             skips.append(h)
