@@ -1,5 +1,8 @@
 """Exact nearest neighbours within each cloud of a batch."""
 
+from collections.abc import Callable
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -13,22 +16,24 @@ class NeighbourSearch:
     """The tree of a batch of clouds, for any number of searches."""
 
     def __init__(self, among: Packed) -> None:
-        self.among, self.backend = among, backend_of(among.points.device)
-        self.tree = cpu.Forest(among) if self.backend is Backend.NUMBA else plain.MortonTree(among)
+        self.among, backend = among, backend_of(among.points.device)
+        self.search: Callable[[Packed, Any, int], Tensor]
+        self.tree: cpu.Forest | plain.MortonTree
+        if backend is Backend.TRITON:
+            from pcfix.kernels.cuda import morton, neighbours
+
+            self.tree, self.search = morton.FusedTree(among), neighbours.search
+        elif backend is Backend.NUMBA:
+            self.tree, self.search = cpu.Forest(among), cpu.search
+        else:
+            self.tree, self.search = plain.MortonTree(among), plain.search
 
     def nearest(self, queries: Packed, k: int) -> Tensor:
         """For each query, the rows in `among.points` of the k nearest points of the same cloud: (Q, k) int32.
 
         Nearest come first. A cloud of fewer than k points repeats them in turn. Queries in spatial order are fastest.
         """
-        if isinstance(self.tree, cpu.Forest):
-            index = cpu.search(queries, self.tree, k)
-        elif self.backend is Backend.TRITON:
-            from pcfix.kernels.cuda import neighbours as cuda
-
-            index = cuda.search(queries, self.tree, k)
-        else:
-            index = plain.search(queries, self.tree, k)
+        index = self.search(queries, self.tree, k)
         if min(self.among.sizes()) < k:
             sizes = self.among.bounds.diff()[queries.cloud_of_point()]
             index = index.gather(1, torch.arange(k, device=index.device) % sizes[:, None])

@@ -4,6 +4,7 @@ import torch
 
 from pcfix.kernels.autograd import check_edge_message
 from pcfix.kernels.cuda import edge_message, farthest, neighbours
+from pcfix.kernels.cuda.morton import FusedTree
 from pcfix.kernels.packed import Packed, gather
 from pcfix.kernels.plain import farthest as plain_farthest
 from pcfix.kernels.plain import neighbours as plain_neighbours
@@ -18,9 +19,9 @@ def check(device: torch.device) -> None:
 
 def _check_search(device: torch.device) -> None:
     cloud = Packed(torch.randn(330, 3, generator=torch.Generator().manual_seed(0)).to(device), (0, 40, 330))
-    tree = plain_neighbours.MortonTree(cloud)
+    fused, plain = FusedTree(cloud), plain_neighbours.MortonTree(cloud)
     for k in 8, 16:
-        found = neighbours.search(cloud, tree, k), plain_neighbours.search(cloud, tree, k)
+        found = neighbours.search(cloud, fused, k), plain_neighbours.search(cloud, plain, k)
         reach = [(gather(cloud.points, rows) - cloud.points[:, None]).norm(dim=-1) for rows in found]
         torch.testing.assert_close(*reach, msg="the neighbour search differs")
 

@@ -7,15 +7,11 @@ import triton.language as tl
 from torch import Tensor
 
 from pcfix.kernels.cuda import OPTIONS
+from pcfix.kernels.cuda.morton import FusedTree, columns, next_key
 from pcfix.kernels.packed import Packed
-from pcfix.kernels.plain.neighbours import FAN, LEAF, MortonTree
+from pcfix.kernels.plain.neighbours import FAN, LEAF
 
 PACKET = 32
-
-
-@triton.jit
-def _columns(at):
-    return tl.load(at), tl.load(at + 1), tl.load(at + 2), tl.load(at + 3)
 
 
 @triton.jit
@@ -23,22 +19,22 @@ def _gap(value, low, minus_high):
     return tl.maximum(tl.maximum(low - value, value + minus_high), 0.0)
 
 
-@triton.jit(do_not_specialize=["n", "first_leaf"])
+@triton.jit(do_not_specialize=["n", "count", "first_leaf"])
 def _search(
-    queries, reach, points, boxes, out, n, first_leaf,
+    queries, reach, points, boxes, order, out, n, count, first_leaf,
     K: tl.constexpr, SLOTS: tl.constexpr, PACKET: tl.constexpr, LEAF: tl.constexpr, FAN: tl.constexpr,
 ):  # fmt: skip
     """A key is a squared distance's bits above a row, so that one comparison orders both."""
     row = tl.program_id(0) * PACKET + tl.arange(0, PACKET)
     inside, row, slot, lane = row < n, tl.minimum(row, n - 1), tl.arange(0, SLOTS), tl.arange(0, LEAF)
-    x, y, z, cloud = _columns(queries + row * 4)
+    x, y, z, cloud = columns(queries + row * 4)
     limit = tl.load(reach + row)
     unfilled = ((limit.to(tl.int32, bitcast=True).to(tl.int64) + 1) << 32)[:, None] + slot[None, :]
     best = tl.where(slot[None, :] < K, unfilled, -1)
     node = first_leaf * 0
     while node >= 0:
-        lx, ly, lz, first_cloud = _columns(boxes + node * 8)
-        hx, hy, hz, minus_last_cloud = _columns(boxes + node * 8 + 4)
+        lx, ly, lz, first_cloud = columns(boxes + node * 8)
+        hx, hy, hz, minus_last_cloud = columns(boxes + node * 8 + 4)
         gx, gy, gz = _gap(x, lx, hx), _gap(y, ly, hy), _gap(z, lz, hz)
         near = (gx * gx + gy * gy + gz * gz <= limit) & (_gap(cloud, first_cloud, minus_last_cloud) == 0)
         wanted = tl.max(near.to(tl.int32), 0) > 0
@@ -47,7 +43,7 @@ def _search(
         else:
             if wanted:
                 rows = (node - first_leaf) * LEAF + lane
-                px, py, pz, their_cloud = _columns(points + rows * 4)
+                px, py, pz, their_cloud = columns(points + rows * 4)
                 dx, dy, dz = px[None, :] - x[:, None], py[None, :] - y[:, None], pz[None, :] - z[:, None]
                 squared = tl.where(their_cloud[None, :] == cloud[:, None], dx * dx + dy * dy + dz * dz, float("inf"))
                 keys = squared.to(tl.int32, bitcast=True).to(tl.int64) << 32 | rows[None, :].to(tl.int64)
@@ -62,18 +58,21 @@ def _search(
             while (node > 0) & (node % FAN == 0):
                 node = (node - 1) // FAN
             node = tl.where(node > 0, node + 1, -1)
-    tl.store(out + row[:, None] * SLOTS + slot[None, :], best, mask=inside[:, None])
+    last, found = tl.zeros((PACKET,), tl.int64) - 1, tl.zeros((PACKET, SLOTS), tl.int64)
+    for column in range(K):
+        last = next_key(best, last)
+        found = tl.where(slot[None, :] == column, last[:, None], found)
+    neighbours = tl.load(order + tl.minimum(found & 0x7FFFFFFF, count - 1)).to(tl.int32)
+    tl.store(out + row[:, None] * K + slot[None, :], neighbours, mask=inside[:, None] & (slot[None, :] < K))
 
 
-def search(queries: Packed, tree: MortonTree, k: int) -> Tensor:
+def search(queries: Packed, tree: FusedTree, k: int) -> Tensor:
     """(Q, k) int32, nearest first; columns beyond a small cloud's size hold nothing of use."""
-    n, slots = len(queries.points), triton.next_power_of_2(k)
-    keys = torch.empty(n, slots, dtype=torch.int64, device=queries.points.device)
-    asked, reach = tree.start_search(queries, k)
-    reach = reach.clamp(max=1e38)  # the next float up must not be infinity
-    with torch.cuda.device_of(keys):
+    n = len(queries.points)
+    rows = queries.points.new_empty(n, k, dtype=torch.int32)
+    with torch.cuda.device_of(rows):
         _search[(triton.cdiv(n, PACKET),)](
-            asked, reach, tree.points, tree.boxes, keys, n, tree.first_leaf,
-            k, slots, PACKET, LEAF, FAN, num_warps=1, **OPTIONS,
+            *tree.start_search(queries, k), tree.points, tree.boxes, tree.order, rows, n, len(tree.order),
+            tree.first_leaf, k, triton.next_power_of_2(k), PACKET, LEAF, FAN, num_warps=1, **OPTIONS,
         )  # fmt: skip
-    return tree.order[(keys.sort().values[:, slots - k :] & 0xFFFFFFFF).clamp(max=len(tree.order) - 1)].int()
+    return rows

@@ -20,7 +20,6 @@ class Located(NamedTuple):
     """Points as a tree sees them."""
 
     points: Tensor  # (N, 4)
-    cloud: Tensor  # (N,) int64, the fourth coordinate again
     codes: Tensor  # (N,) int64, the place on the tree's curve
 
 
@@ -32,7 +31,7 @@ class MortonTree:
         self.bits = min(16, (62 - len(among.offsets).bit_length()) // 3)
         # The grid's lines are quantiles, so that a far stray does not put every other point in one cell.
         self.lines = among.points[:: len(among.points) // 1024 + 1].T.sort().values.contiguous()
-        self.own = self._locate(among)
+        self.own = self.locate(among)
         self.codes, self.order = self.own.codes.sort()
         points = self.own.points[self.order]
         self.points = F.pad(points, (0, 0, 0, -len(points) % LEAF), value=torch.inf)  # (leaves * LEAF, 4)
@@ -45,7 +44,7 @@ class MortonTree:
             levels.append(levels[-1].view(-1, FAN, 8).amin(1))
         self.boxes = torch.cat(levels[::-1])  # (nodes, 8): the low corner, then minus the high one
 
-    def _locate(self, cloud: Packed) -> Located:
+    def locate(self, cloud: Packed) -> Located:
         along, count = cloud.points.T.contiguous(), self.lines.shape[1]
         above = torch.searchsorted(self.lines, along).clamp(max=count - 1)
         low, high = self.lines.gather(1, (above - 1).clamp(min=0)), self.lines.gather(1, above)
@@ -53,18 +52,23 @@ class MortonTree:
         x, y, z = _every_third_bit(along.device)[(place * (1 << self.bits)).long()]
         number = cloud.cloud_of_point()
         codes = z.add(y, alpha=2).add_(x, alpha=4).add_(number << 3 * self.bits)
-        return Located(torch.cat([cloud.points, number[:, None].float()], 1), number, codes)
+        return Located(torch.cat([cloud.points, number[:, None].float()], 1), codes)
 
     def start_search(self, queries: Packed, k: int) -> tuple[Tensor, Tensor]:
-        """The queries (Q, 4), and a squared distance (Q,) within which each has k of its neighbours on the curve."""
-        asked = self.own if queries is self.among else self._locate(queries)
-        first, end = self.among.bounds[asked.cloud], self.among.bounds[1:][asked.cloud]
+        """The queries (Q, 4), and their `reach`."""
+        asked = self.own if queries is self.among else self.locate(queries)
+        return asked.points, self.reach(asked, k)
+
+    def reach(self, asked: Located, k: int) -> Tensor:
+        """A squared distance (Q,) within which each query has k of its neighbours on the curve."""
+        cloud = asked.points[:, 3].long()
+        first, end = self.among.bounds[cloud], self.among.bounds[1:][cloud]
         start = torch.minimum(torch.searchsorted(self.codes, asked.codes) - k, end - 2 * k).maximum(first)
         window = start[:, None] + torch.arange(2 * k, device=start.device)
-        offsets = gather(self.points[:, :3], window.minimum(end[:, None] - 1)) - queries.points[:, None]
+        offsets = gather(self.points[:, :3], window.minimum(end[:, None] - 1)) - asked.points[:, None, :3]
         squared = offsets.square().sum(-1).masked_fill(window >= end[:, None], torch.inf)
         bound = squared.topk(k, largest=False).values[:, -1] * (1 + 1e-5)  # other kernels round differently
-        return asked.points, bound.clamp(max=torch.finfo(bound.dtype).max)
+        return bound.clamp(max=torch.finfo(bound.dtype).max)
 
 
 @functools.cache
