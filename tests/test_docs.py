@@ -84,7 +84,7 @@ def small_world(originals, tmp_path, monkeypatch):
     """Runs are cut to one small step, clusters and GPUs become this process, and no window opens."""
 
     def train(run, real=loop.train, **given):
-        capped = {name: min(given[name], 2) for name in ("generated", "range_scans") if name in given}
+        capped = {"generated": 2} if given.get("generated") or given.get("arch") == "light" else {}
         patch = {"patch": 128} if given["task"] == "denoise" else {}
         return real(run, **given | BRIEF | capped | patch | {"device": "cpu"})
 

@@ -36,7 +36,7 @@ class ProcessGroup:
         """Rank 0's `value`, in every process. The others wait for it."""
         if self.world_size == 1:
             return value
-        shared = torch.tensor([value], dtype=torch.float64, device=self.device)
+        shared = torch.tensor([value], dtype=torch.float64)  # on a GPU, reading it would empty the queue
         distributed.broadcast(shared, 0)
         return shared.item()
 
@@ -50,7 +50,8 @@ def join_process_group(device: torch.device) -> Iterator[ProcessGroup]:
     if device.type == "cuda":
         device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")))
         torch.cuda.set_device(device)
-    distributed.init_process_group("nccl" if device.type == "cuda" and distributed.is_nccl_available() else "gloo")
+    has_nccl = device.type == "cuda" and distributed.is_nccl_available()
+    distributed.init_process_group("cpu:gloo,cuda:nccl" if has_nccl else "gloo")
     try:
         yield ProcessGroup(device, distributed.get_rank(), distributed.get_world_size())
     finally:

@@ -16,14 +16,15 @@ from torch import Tensor, nn
 from pcfix.atomic import check_target
 from pcfix.errors import InterruptError, PcfixError, UsageError
 from pcfix.kernels.devices import choose_device, describe, is_out_of_memory
+from pcfix.kernels.transfer import start_download
 from pcfix.models.network import Network
-from pcfix.models.weights import save_network
+from pcfix.models.weights import read_network, save_network
 from pcfix.training.distributed import ProcessGroup, join_process_group
 from pcfix.training.folder import RunFolder, State
 from pcfix.training.optimiser import Optimiser
 from pcfix.training.plan import new_settings, resumed_settings
 from pcfix.training.recipe import Recipe, recipe_class
-from pcfix.training.settings import Settings, check_values, read_settings, write_settings
+from pcfix.training.settings import Settings, check_values, read_settings, uses_dropped_settings, write_settings
 
 log = logging.getLogger(__name__)
 LOG_ROWS = 200
@@ -58,6 +59,8 @@ def train(
     with join_process_group(chosen) as group, torch.random.fork_rng(devices=[]):
         trainer = Trainer(settings, folder, group, resume)
         try:
+            if resume and group.is_main and uses_dropped_settings(folder.settings):
+                trainer.measure_best_again()
             return trainer.run(advance)
         except KeyboardInterrupt:
             raise InterruptError(f"{run} (--resume goes on from step {trainer.saved_step:,})") from None
@@ -90,46 +93,64 @@ class Trainer:
         self.state = folder.load_checkpoint(self.network, self.optimiser) if resume else State()
         self.objective = group.data_parallel(Objective(self.recipe, self.network))
         self.saved_step, self.saved_at = self.state.step, self.state.seconds
+        self.unread: tuple[list[str], Callable[[], Tensor]] | None = None  # the last step's losses, on their way
+        self.recent: list[dict[str, float]] = []  # those of each step since the log's last row
         self.clocks = time.monotonic() - self.state.seconds, time.process_time() - self.state.cpu_seconds
 
     def run(self, advance: Callable[[float], None]) -> State:
         if self.group.is_main:
             self._begin()
-        recent, progress = [], self._progress()
+        progress = self._progress()
         advance(progress)
         while progress < 1:
             rate = self.settings.learning_rate * self.recipe.schedule(self.state.step, progress)
-            recent.append(self.step(rate))
+            self.step(rate)
             before, progress = progress, self._progress()
             advance(progress - before)
             validating = int(progress * self.settings.validations) > int(before * self.settings.validations)
             saving = validating or self.state.seconds - self.saved_at >= self.settings.checkpoint_seconds
             if saving or int(progress * LOG_ROWS) > int(before * LOG_ROWS):
+                self._read_losses()
+                recent, self.recent = self.recent, []
                 means = {name: sum(losses[name] for losses in recent) / len(recent) for name in recent[0]}
-                recent.clear()
                 if self.group.is_main:
                     self._record({"learning_rate": rate} | means, validating, saving)
         self.group.broadcast(0)  # nobody leaves before the files are written
         return self.state
 
-    def step(self, rate: float) -> dict[str, float]:
+    def step(self, rate: float) -> None:
+        """Only queues work on a GPU. Its losses are read a step later, when the next batch is queued behind them."""
         rng = np.random.default_rng([self.settings.seed, self.group.rank, self.state.step])
         torch.manual_seed(int(rng.integers(1 << 62)))
-        losses = self.objective(self.recipe.draw(self.state.step, rng))
+        batch = self.recipe.draw(self.state.step, rng)
+        self._read_losses()
+        losses = self.objective(batch)
         losses["loss"].backward()
         losses["gradient"] = self.optimiser.clip()
         values = self.group.mean(torch.stack([value.detach().float() for value in losses.values()]))
-        named = dict(zip(losses, values.tolist(), strict=True))
+        self.unread = list(losses), start_download(values)
+        self.optimiser.step(rate)
+        self.state.step += 1
+
+    def _read_losses(self) -> None:
+        """Raises if the last step spoilt the weights, so it must come before they are used or saved."""
+        if not self.unread:
+            return
+        (names, download), self.unread = self.unread, None
+        self.recent.append(named := dict(zip(names, download().tolist(), strict=True)))
         for name in "loss", "gradient":
             if not math.isfinite(named[name]):
                 raise PcfixError(
                     f"the {name} became {'NaN' if math.isnan(named[name]) else 'infinite'} at step "
-                    f"{self.state.step + 1:,}; {self.folder.model} is the best model before that. "
+                    f"{self.state.step:,}; {self.folder.model} is the best model before that. "
                     f"Try a --learning-rate under {self.settings.learning_rate:g}"
                 )
-        self.optimiser.step(rate)
-        self.state.step += 1
-        return named
+
+    def measure_best_again(self) -> None:
+        """For a run whose held-out data has changed, so that later figures can be compared with the best one."""
+        if self.folder.model.exists():
+            self.state.best = self._validate(read_network(self.folder.model).to(self.group.device))
+            self.folder.save_checkpoint(self.network, self.optimiser, self.state)
 
     def _begin(self) -> None:
         write_settings(self.folder.settings, self.settings)
@@ -155,7 +176,7 @@ class Trainer:
         state = self.state
         state.log.append({"step": state.step, "seconds": state.seconds, "cpu_seconds": state.cpu_seconds} | row)
         if validating:
-            state.log[-1]["validation"] = figure = self._validate()
+            state.log[-1]["validation"] = figure = self._validate(self.network)
             if best := math.isfinite(figure) and (state.best is None or figure < state.best):
                 state.best, state.best_step = figure, state.step
                 save_network(self.network, self.folder.model)
@@ -168,8 +189,8 @@ class Trainer:
             self.saved_step, self.saved_at = state.step, state.seconds
 
     @torch.no_grad()
-    def _validate(self) -> float:
+    def _validate(self, network: Network) -> float:
         torch.manual_seed(0)
-        figure = self.recipe.validate(self.network.eval())
-        self.network.train()
+        figure = self.recipe.validate(network.eval())
+        network.train()
         return figure

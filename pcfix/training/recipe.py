@@ -5,10 +5,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 from pcfix.errors import UsageError
 from pcfix.kernels.devices import product_dtype
+from pcfix.kernels.transfer import to_device
 from pcfix.models.network import Network, network_class
 from pcfix.models.registry import locate
 from pcfix.models.weights import read_network
@@ -73,6 +75,10 @@ class Recipe:
     def schedule(self, step: int, progress: float) -> float:
         """The share of the peak learning rate: a short rise, a plateau, and a fall over the last three quarters."""
         return min(max((step + 1) / WARM_UP_STEPS, progress / WARM_UP_SHARE), 1, (1 - progress) / 0.75 + 0.004)
+
+    def uploaded(self, values: ArrayLike) -> Tensor:
+        """`values` on the device. A plain copy, or indexing with a list, would wait for a GPU's queued work."""
+        return to_device(torch.from_numpy(np.asarray(values)), self.device)
 
     def autocast(self) -> torch.autocast:
         """Training multiplies in bfloat16 where the hardware does so natively. Validation stays in float32."""

@@ -22,7 +22,7 @@ class Sample(NamedTuple):
     spacing: Tensor  # (B, N, 1) of the clean points
     rms: Tensor  # (B, N, 1) the noise's root mean square along the normal
     far: Tensor  # (B, N) whether the point was thrown far off
-    simulated: Tensor  # (B,) whether it is a scanner's pattern, whose points must stay where their rays put them
+    simulated: Tensor  # (B,) on the CPU: whether it is a scanner's pattern, whose points must stay on their rays
 
 
 class NeighbourGraph(NamedTuple):
@@ -58,7 +58,7 @@ def corrupt(points: Tensor, normals: Tensor, sensors: Tensor) -> Sample:
     relative = sigma / sigma.square().mean(1, keepdim=True).sqrt().clamp_min(1e-9)
     rms = along_normals(noise, normals) * relative
     never = torch.zeros_like(rms[..., 0], dtype=torch.bool)
-    return Sample(clean, normals, clean + noise, around.spacing, rms, never, never[:, 0])
+    return Sample(clean, normals, clean + noise, around.spacing, rms, never, torch.zeros(len(rms), dtype=torch.bool))
 
 
 def add_gaussian(points: Tensor, normals: Tensor) -> Sample:
@@ -73,7 +73,7 @@ def as_measured(points: Tensor, normals: Tensor, noisy: Tensor) -> Sample:
     spacing, error = NeighbourGraph.of(clean).spacing, (noisy - clean).norm(dim=-1, keepdim=True)
     far = error > torch.maximum(5 * error.mean(1, keepdim=True), 2 * spacing)
     rms = along_normals((noisy - clean) * ~far, normals).expand_as(spacing)
-    return Sample(clean, normals, noisy, spacing, rms, far[..., 0], torch.zeros_like(far[:, 0, 0]))
+    return Sample(clean, normals, noisy, spacing, rms, far[..., 0], torch.zeros(len(rms), dtype=torch.bool))
 
 
 def as_simulated(points: Tensor, normals: Tensor, noisy: Tensor, rms: Tensor) -> Sample:

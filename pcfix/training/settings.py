@@ -1,6 +1,7 @@
 """A run's settings, and their TOML file. Nothing here imports torch."""
 
 import json
+import logging
 import math
 import tomllib
 from dataclasses import asdict, dataclass, field
@@ -10,13 +11,16 @@ from typing import Any, get_args, get_origin, get_type_hints
 from pcfix.atomic import atomic_write
 from pcfix.errors import FileError, UsageError
 
+log = logging.getLogger(__name__)
+
 FORMAT_VERSION = 1
 CHOICES = {
     "optimiser": ("muon", "adam"),
     "up": ("x", "y", "z", "-x", "-y", "-z"),
     "noise": ("sensor", "gaussian"),
 }
-MAY_BE_ZERO = ("seed", "weight_decay", "generated", "hard_cases", "transport", "range_scans")
+MAY_BE_ZERO = ("seed", "weight_decay", "generated", "hard_cases")
+DROPPED = {"denoise": ("transport",), "complete": ("generated", "range_scans")}  # stored runs may still name them
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,27 +48,14 @@ class Settings:
     patch: int | None = None
     up: str | None = None
     not_upright: str | None = None  # the name of a folder whose shapes `up` does not hold for
-    generated: int | None = None  # shapes added to the data: thin walls for a denoiser, furniture for a completer
+    generated: int | None = None  # thin-walled shapes added to the data
     hard_cases: float | None = None  # the share of patches that come from the scanner simulator
     teacher: str | None = None  # a model whose results on noisy meshes are to be kept
-    transport: float | None = None  # the weight of an earth mover's term
-    range_scans: int | None = None  # made of each mesh, in place of views of its points
     network: dict[str, Any] = field(default_factory=dict)  # the arguments of the architecture's constructor
 
 
 RECIPE_OPTIONS = frozenset(
-    {
-        "unsupervised",
-        "noise",
-        "patch",
-        "up",
-        "not_upright",
-        "generated",
-        "hard_cases",
-        "teacher",
-        "transport",
-        "range_scans",
-    }
+    {"unsupervised", "noise", "patch", "up", "not_upright", "generated", "hard_cases", "teacher"}
 )
 
 
@@ -94,6 +85,24 @@ def check_values(values: dict[str, Any]) -> None:
 
 def read_settings(path: Path) -> dict[str, Any]:
     """The settings that a file names. Its relative data paths start at its own folder."""
+    values, dropped = _read_file(path)
+    for name in dropped:
+        log.warning("%s: the setting %r no longer exists for this task, and is left out", path, name)
+    try:
+        check_values(values)
+    except UsageError as error:
+        raise UsageError(f"{path}: {error}") from None
+    if "data" in values:
+        values["data"] = [str((path.parent / entry).resolve()) for entry in values["data"]]
+    return values
+
+
+def uses_dropped_settings(path: Path) -> bool:
+    return bool(_read_file(path)[1])
+
+
+def _read_file(path: Path) -> tuple[dict[str, Any], list[str]]:
+    """Its values without the DROPPED ones, and the names of those that were in use."""
     try:
         values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
@@ -103,13 +112,8 @@ def read_settings(path: Path) -> dict[str, Any]:
     if (version := values.pop("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
         raise FileError(path, f"settings of format {version} need a newer pcfix")
     values = {field_name(name): value for name, value in values.items()}
-    try:
-        check_values(values)
-    except UsageError as error:
-        raise UsageError(f"{path}: {error}") from None
-    if "data" in values:
-        values["data"] = [str((path.parent / entry).resolve()) for entry in values["data"]]
-    return values
+    dropped = [name for name in DROPPED.get(str(values.get("task")), ()) if values.pop(name, None)]
+    return values, dropped
 
 
 def write_settings(path: Path, settings: Settings) -> None:

@@ -1,15 +1,19 @@
+import json
 import tomllib
 
 import numpy as np
 import pytest
 import torch
-from safetensors.torch import load_file
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
 from training.training_data import box, noisy, save, sphere
 
 import pcfix
+from pcfix.models.registry import locate
 from pcfix.models.weights import read_network
 from pcfix.training.complete import base as completing
 from pcfix.training.denoise import base as denoising
+from pcfix.training.folder import RunFolder
 
 SMALL = "--steps 2 --batch 2 --device cpu --set validations=1"
 
@@ -59,18 +63,18 @@ def test_a_trained_completer_completes(command, tmp_path, arguments):
 
 
 def test_a_shorter_denoiser_starts_as_the_first_steps_and_takes_the_further_settings(command, tmp_path):
-    extras = "network.steps=1 transport=0.5 generated=5 hard_cases=0.5 patch=256 optimiser=adam"
+    extras = "network.steps=1 generated=5 hard_cases=0.5 patch=256 optimiser=adam learning_rate=1e-9"
     assert (
         command(f"train denoise shapes -o run --from ascent {SMALL} --set {' --set '.join(extras.split())}").code == 0
     )
-    assert "transport" in ((tmp_path / "run/log.csv").read_text().partition("\n")[0].split(","))
-    assert len(read_network(tmp_path / "run/model.safetensors").steps) == 1 and figures(tmp_path)[0] < 1
+    (step,), start = read_network(tmp_path / "run/model.safetensors").steps, read_network(locate("ascent", "denoise"))
+    torch.testing.assert_close(step.state_dict(), start.steps[0].state_dict())
 
 
 def test_a_local_stage_starts_by_changing_nothing_and_then_learns(command, tmp_path):
-    line = f"train complete shapes --from unfold {SMALL} --batch 1 --steps 1 --set optimiser=adam --set generated=2"
-    assert command(f"{line} -o plain --set range_scans=2").code == 0
-    assert command(f"{line} -o run --set range_scans=2 --set network.local=1").code == 0
+    line = f"train complete shapes --from unfold {SMALL} --batch 1 --steps 1 --set optimiser=adam"
+    assert command(f"{line} -o plain").code == 0
+    assert command(f"{line} -o run --set network.local=1").code == 0
     assert figures(tmp_path)[0] == pytest.approx(figures(tmp_path, "plain")[0])
     stored = load_file(tmp_path / "run/checkpoint.safetensors")
     assert next(value for name, value in stored.items() if name.endswith("local.head.weight")).any()
@@ -97,18 +101,49 @@ def test_saved_settings_repeat_a_run_and_options_win(command, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("arguments", "dropped"),
+    [
+        ("denoise shapes --arch score --set patch=128", {"transport": 0.5}),
+        ("complete shapes --arch pn-tree --set network.inputs=64", {"generated": 20, "range_scans": 8}),
+    ],
+)
+def test_a_run_with_settings_that_were_dropped_goes_on_without_them(command, tmp_path, arguments, dropped):
+    """Its best figure was measured on other held-out data, and must not keep every later model out."""
+    assert command(f"train {arguments} -o run {SMALL}").code == 0
+    run = RunFolder(tmp_path / "run")
+    run.settings.write_text(
+        "".join(f"{name} = {value}\n" for name, value in dropped.items()) + run.settings.read_text()
+    )
+    state = stored_state(run) | {"best": -1}
+    state["log"][-1] |= dropped
+    save_file(load_file(run.checkpoint), tmp_path / "old", {"checkpoint_version": "1", "state": json.dumps(state)})
+    (tmp_path / "old").replace(run.checkpoint)
+    ran = command(f"train {arguments.split()[0]} -o run --resume --steps 3 --device cpu")
+    assert ran.code == 0 and "going on from step 2" in ran.err
+    assert all(ran.err.count(f"{name!r} no longer exists") == 1 and name not in saved(tmp_path) for name in dropped)
+    assert stored_state(run)["best"] == pytest.approx(min(figures(tmp_path)), rel=0.01)
+
+
+def stored_state(run):
+    with safe_open(run.checkpoint, "pt") as stored:
+        return json.loads(stored.metadata()["state"])
+
+
+@pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         ("paint shapes", "no task 'paint'"),
         ("denoise", "name the files"),
         ("denoise --resume", "no checkpoint"),
-        ("denoise shapes --arch pn-fc", "choose from ascent, score"),
+        ("denoise shapes --arch pn-fc", "choose from ascent, light, score"),
         ("denoise shapes --up z", "'up' does not apply"),
         ("denoise shapes --from ascent --unsupervised", "it does to score"),
         ("denoise shapes --from ascent --arch score", "its architecture is ascent"),
         ("complete shapes --from ascent", "no architecture to complete with"),
         ("denoise shapes --minutes nan", "positive number"),
         ("denoise shapes --set colour=red", "no setting 'colour'"),
+        ("denoise shapes --set transport=1", "no setting 'transport'"),
+        ("complete shapes --set generated=1", "'generated' does not apply"),
         ("denoise shapes --set batch=many", "of type int"),
         ("denoise shapes --arch score --set network.depth=3", "do not fit score"),
         ("complete shapes --up w", "one of x, y, z"),

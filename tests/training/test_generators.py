@@ -1,17 +1,14 @@
 import numpy as np
 import pytest
 import torch
-from scipy.spatial import KDTree
-from training.training_data import CUBE, TRIANGLES, box, save, sphere
+from training.training_data import CUBE, TRIANGLES, sphere
 
 from pcfix.training.batched import Dice, squared_to_nearest
 from pcfix.training.complete.encoder_decoder import turns_about
-from pcfix.training.complete.shapes import load_shapes
 from pcfix.training.complete.views import make_partial, visible
-from pcfix.training.denoise.ascent import transport
 from pcfix.training.denoise.patches import PatchPool, make_sample
 from pcfix.training.denoise.sources import MeshSource, PointSource
-from pcfix.training.sensor_noise import Sample, corrupt, with_strays
+from pcfix.training.sensor_noise import corrupt, with_strays
 from pcfix.training.settings import Settings
 
 
@@ -74,18 +71,3 @@ def test_simulated_scans_take_their_share_of_a_batch_and_keep_their_noise_level(
     sample = make_sample(patches, "sensor", torch.device("cpu"))
     assert sample.simulated.tolist() == [False, True, True, True]
     assert np.array_equal(sample.rms[1:, :, 0], [patch.columns[:, 9] for patch in patches[1:]])
-
-
-def test_transport_is_dearer_for_points_that_crowd_together():
-    grid = torch.cartesian_prod(torch.arange(12.0), torch.arange(12.0), torch.zeros(1))[None]
-    sample = Sample(grid, grid, grid, torch.ones(1, 144, 1), grid, grid, grid)
-    crowded = (grid / 2).floor() * 2  # each is on a clean point, so the way to the nearest is nil
-    assert transport(grid, sample).mean() < 0.02 and transport(crowded, sample).mean() > 0.4
-
-
-def test_range_scans_lie_on_their_shape(tmp_path):
-    data = [save(tmp_path, {"a.off": box(1, 2, 3)})]
-    shapes = load_shapes(Settings(task="any", arch="any", data=data, range_scans=3, generated=2, up="y")).training
-    assert [len(shape.scans) for shape in shapes] == [3, 3, 3]
-    for shape in shapes:
-        assert np.median(KDTree(shape.points).query(np.concatenate(shape.scans))[0]) < 0.012

@@ -41,16 +41,18 @@ class CompletionRecipe(Recipe):
 
     def pairs(self, shapes: list[Whole], count: int, rng: np.random.Generator, stretch: float = 0.0) -> Pairs:
         """Each shape with one of its own scans, or else a new one, of `count` points. Each box's diagonal is 1."""
-        whole = torch.from_numpy(np.stack([shape.points for shape in shapes])).to(self.device)
+        whole = self.uploaded([shape.points for shape in shapes])
         factors = (stretch * torch.randn_like(whole[:, :1])).exp()
         factors /= (factors * (whole.amax(1, True) - whole.amin(1, True))).norm(dim=-1, keepdim=True)
         whole, partial = whole * factors, whole.new_empty(len(shapes), count, 3)
         if made := [i for i, shape in enumerate(shapes) if not shape.scans]:
-            radius = whole[made].norm(dim=-1, keepdim=True).amax(1, keepdim=True)
-            partial[made] = make_partial(whole[made] / radius, count, self.up) * radius
+            rows = self.uploaded(made)
+            radius = whole[rows].norm(dim=-1, keepdim=True).amax(1, keepdim=True)
+            partial[rows] = make_partial(whole[rows] / radius, count, self.up) * radius
         if scanned := [i for i, shape in enumerate(shapes) if shape.scans]:
             scans = [np.resize(shapes[i].scans[rng.integers(len(shapes[i].scans))], (SCAN_POINTS, 3)) for i in scanned]
-            partial[scanned] = farthest_points(torch.from_numpy(np.stack(scans)).to(whole) * factors[scanned], count)
+            rows = self.uploaded(scanned)
+            partial[rows] = farthest_points(self.uploaded(scans) * factors[rows], count)
         return Pairs(partial, whole)
 
     def validate(self, network: CompletionNetwork) -> float:

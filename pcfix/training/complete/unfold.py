@@ -24,7 +24,7 @@ class UnfoldRecipe(CompletionRecipe):
     defaults: ClassVar[dict[str, Any]] = {"steps": 29_600, "batch": 64, "learning_rate": 1.5e-3, "weight_decay": 0.1}
     defaults_on_cpu: ClassVar[dict[str, Any]] = {"batch": 8}
     defaults_to_fine_tune: ClassVar[dict[str, Any]] = {"learning_rate": 2e-4}
-    options = frozenset({"up", "not_upright", "generated", "range_scans"})
+    options = frozenset({"up", "not_upright"})
 
     def draw(self, step: int, rng: np.random.Generator) -> Batch:
         shapes = self.choose(rng)
@@ -34,7 +34,7 @@ class UnfoldRecipe(CompletionRecipe):
         rotations, radius = random_rotations(len(whole), self.device), whole.norm(dim=-1).amax(1)[:, None, None]
         partial, whole = partial @ rotations / radius, whole @ rotations / radius
         upright = [self.up is not None and self.settings.not_upright not in shape.folder.parts for shape in shapes]
-        up_known = torch.from_numpy(np.array(upright) & (rng.random(len(shapes)) < 0.5)).to(self.device)
+        up_known = self.uploaded(np.array(upright) & (rng.random(len(shapes)) < 0.5))
         frame = own_frame(partial[:, :INPUTS], rotations[:, 2] if self.up is None else self.up @ rotations, up_known)
         flipped = torch.rand_like(frame.centre) < 0.2  # the longer tail is often a close call
         flipped[:, 0, 2] &= ~up_known

@@ -5,6 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from pcfix.kernels.farthest import farthest_points
+from pcfix.kernels.transfer import to_device
 from pcfix.training.batched import Dice, nearest
 
 
@@ -20,13 +21,15 @@ def make_partial(shapes: Tensor, count: int, up: Tensor | None) -> Tensor:
 
     probes = shapes[:, ::32]
     spacing = (nearest(probes, shapes, 4)[:, :, 3] - probes).norm(dim=-1).mean(1)[:, None, None]
-    view, kind = direction(), dice()
+    view, kind = direction(), torch.rand(len(shapes))  # the host picks rows by it, and must not wait
     if up is not None:
         view = view - 2 * up * (view @ up)[..., None].clamp_max(0) * (dice() < 0.6)
-    only_cut, seen = kind > 0.85, torch.ones_like(shapes[..., :1], dtype=torch.bool)
-    if len(viewed := (~only_cut).flatten().nonzero()[:, 0]):
+    only_cut = to_device(kind > 0.85, shapes.device)[:, None, None]
+    viewed, twice = (to_device(chosen.nonzero()[:, 0], shapes.device) for chosen in (kind <= 0.85, kind < 0.15))
+    seen = torch.ones_like(shapes[..., :1], dtype=torch.bool)
+    if len(viewed):
         seen[viewed] = visible(shapes[viewed], spacing[viewed], view[viewed])
-    if len(twice := (kind < 0.15).flatten().nonzero()[:, 0]):
+    if len(twice):
         seen[twice] |= visible(shapes[twice], spacing[twice], direction()[twice])
     distance = (shapes - direction() * dice(0.3, 2)).norm(dim=-1, keepdim=True)
     share = torch.where(only_cut, dice(0.05, 0.7), dice(0.05, 0.4)) * (only_cut | (dice() < 0.2))

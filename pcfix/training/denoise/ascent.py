@@ -8,11 +8,12 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from pcfix.errors import UsageError
-from pcfix.kernels.packed import Packed, gather
+from pcfix.kernels.packed import Packed
+from pcfix.kernels.transfer import to_device
 from pcfix.models.denoising.ascent import AscentNet
 from pcfix.models.denoising.base import Estimate
 from pcfix.models.weights import load_network
-from pcfix.training.batched import Dice, nearest, nearest_rows, random_pyramid, squared_to_nearest
+from pcfix.training.batched import Dice, nearest, random_pyramid, squared_to_nearest
 from pcfix.training.denoise.base import DenoisingRecipe
 from pcfix.training.sensor_noise import Sample, with_strays
 
@@ -33,7 +34,7 @@ class AscentRecipe(DenoisingRecipe):
     }
     defaults_on_cpu: ClassVar[dict[str, Any]] = {"batch": 4, "patch": 2048}
     defaults_to_fine_tune: ClassVar[dict[str, Any]] = {"learning_rate": 5e-4}
-    options = frozenset({"noise", "patch", "generated", "hard_cases", "transport", "teacher"})
+    options = frozenset({"noise", "patch", "generated", "hard_cases", "teacher"})
     figure = "error left"
     surface_weight: ClassVar[float] = 0.5  # of the distance from the surface, beside Chamfer's distance
 
@@ -46,22 +47,20 @@ class AscentRecipe(DenoisingRecipe):
         apart = squared_to_nearest(batch.noisy, batch.clean).sqrt()
         outlier = batch.far & (apart > torch.maximum(4 * batch.rms, 2 * batch.spacing)[..., 0])
         emphasis = 1 + EDGE_WEIGHT * _beside_steps(batch)
-        taught, total = self.taught(batch, hint), []
-        estimates = self.estimates(network, batch.noisy, hint.flatten())
-        for steps_left, estimate in zip(reversed(range(len(estimates))), estimates, strict=True):
-            weight, pairing = WEIGHTS[min(steps_left, len(WEIGHTS) - 1)]
-            terms = supervised_terms(estimate, batch, outlier, emphasis)
-            on_meshes = terms["chamfer"] + self.surface_weight * terms["surface"] + pairing * terms["paired"]
-            # The logarithms all but ignore a patch that is badly wrong. The plain error does not.
-            on_scans = 0.7 * terms["height"] + 0.4 * terms["paired"] + 2 * terms["error"]
-            shape = torch.where(batch.simulated, 0.7 * on_scans, on_meshes)
-            if steps_left < len(taught):
-                total.append(weight * _unlike(estimate.move, taught[-1 - steps_left].move, batch))
-            total.append(weight * (shape + 0.15 * terms["level"] + 5 * terms["flagged"]).mean())
-        if self.settings.transport:
-            terms["transport"] = _log_mean(transport(batch.noisy + estimates[-1].move, batch), 2e-3, ~batch.far)
-            total.append(self.settings.transport * (terms["transport"] * ~batch.simulated).mean())
-        return {"loss": torch.stack(total).sum()} | {name: values.mean() for name, values in terms.items()}
+        taught = self.taught(batch, hint)[::-1]
+        estimates = self.estimates(network, batch.noisy, hint.flatten())[::-1]
+        weights = [WEIGHTS[min(steps_left, len(WEIGHTS) - 1)] for steps_left in range(len(estimates))]
+        weight, pairing = to_device(torch.tensor(weights), self.device).T[..., None]
+        batch = batch._replace(simulated=to_device(batch.simulated, self.device))
+        terms = terms_of_each(estimates, batch, outlier, emphasis)
+        on_meshes = terms["chamfer"] + self.surface_weight * terms["surface"] + pairing * terms["paired"]
+        # The logarithms all but ignore a patch that is badly wrong. The plain error does not.
+        on_scans = 0.7 * terms["height"] + 0.4 * terms["paired"] + 2 * terms["error"]
+        shape = torch.where(batch.simulated, 0.7 * on_scans, on_meshes)
+        loss = (weight * (shape + 0.15 * terms["level"] + 5 * terms["flagged"])).mean(1).sum()
+        for (share, _), own, teachers in zip(weights, estimates, taught, strict=False):
+            loss = loss + share * _unlike(own.move, teachers.move, batch)
+        return {"loss": loss} | {name: values[0].mean() for name, values in terms.items()}
 
     @torch.no_grad()
     def taught(self, batch: Sample, hint: Tensor) -> list[Estimate]:
@@ -89,6 +88,14 @@ class AscentRecipe(DenoisingRecipe):
             after, before = (_off_surface(points, sample) for points in (moved, sample.noisy))
             shares.append((after - before) / 2)
         return torch.stack(shares).mean().exp().item()
+
+
+def terms_of_each(estimates: list[Estimate], batch: Sample, outlier: Tensor, emphasis: Tensor) -> dict[str, Tensor]:
+    """Each is (estimates, B). They are measured as one batch, which saves a GPU most of the launches."""
+    count, joined = len(estimates), Estimate(*map(torch.cat, zip(*estimates, strict=True)))
+    *repeated, outlier, emphasis = (torch.cat([values] * count) for values in (*batch, outlier, emphasis))
+    terms = supervised_terms(joined, Sample(*repeated), outlier, emphasis)
+    return {name: values.view(count, -1) for name, values in terms.items()}
 
 
 def supervised_terms(estimate: Estimate, batch: Sample, outlier: Tensor, emphasis: Tensor) -> dict[str, Tensor]:
@@ -126,23 +133,6 @@ def _unlike(move: Tensor, taught: Tensor, batch: Sample) -> Tensor:
     spacing, rms, far = (values[: len(taught)] for values in (batch.spacing, batch.rms, batch.far))
     apart = _log_mean(((move[: len(taught)] - taught) / spacing).square().sum(-1), 4e-3, ~far)
     return 0.7 * (apart * ((rms / spacing).mean((1, 2)) > 0.25)).sum() / len(move)
-
-
-def transport(points: Tensor, batch: Sample) -> Tensor:
-    """Each point's squared way to the clean points that it must serve, in spacings: (B, N).
-
-    Sinkhorn's iteration among near neighbours shares them out. Chamfer's distance lets several points have one.
-    """
-    rows = nearest_rows(points, batch.clean, 12)
-    offsets = gather(batch.clean.flatten(0, 1), rows) - points.flatten(0, 1)[:, None]
-    cost = offsets.square().sum(-1) / batch.spacing.flatten(0, 1).square()
-    with torch.no_grad():
-        wanted = torch.ones_like(cost[:, 0])
-        for _ in range(12):
-            shares = (gather(wanted, rows).log() - cost / 0.15).softmax(1)
-            served = torch.full_like(wanted, 0.02).index_add_(0, rows.flatten(), shares.flatten())
-            wanted = (wanted / served) ** 0.9
-    return (shares * cost).sum(1).view(points.shape[:2])
 
 
 def _off_surface(points: Tensor, sample: Sample) -> Tensor:

@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 from torch import Tensor
 
 from pcfix.geometry.sampling import poisson_disk, triangle_normals
+from pcfix.kernels.transfer import to_device
 from pcfix.simulation import scans
 from pcfix.simulation.returns import Material
 from pcfix.simulation.sampled_meshes import rows_around, sample_mesh
@@ -107,7 +108,7 @@ def make_sample(patches: list[Patch], noise: str | None, device: torch.device) -
     size, samples = min(len(patch.columns) for patch in patches), []
 
     def stacked(arrays: list[np.ndarray]) -> Tensor:
-        return torch.from_numpy(np.stack(arrays)).to(device)
+        return to_device(torch.from_numpy(np.stack(arrays)), device)
 
     for width in 6, 9, 10:
         if alike := [patch for patch in patches if patch.columns.shape[1] == width]:

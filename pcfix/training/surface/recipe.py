@@ -52,8 +52,8 @@ class SurfaceRecipe(Recipe):
         return self._batch([self.scene(int(number)) for number in numbers])
 
     def _batch(self, scenes: Sequence[Example]) -> tuple[Pyramid, Tensor, Tensor]:
-        cloud = Packed.of([torch.from_numpy(scene.points).float().to(self.device) for scene in scenes])
-        _, kinds, weights = (torch.from_numpy(np.concatenate(c)).to(self.device) for c in zip(*scenes, strict=True))
+        cloud = Packed.of([self.uploaded(scene.points.astype(np.float32)) for scene in scenes])
+        _, kinds, weights = (self.uploaded(np.concatenate(column)) for column in zip(*scenes, strict=True))
         return random_pyramid(cloud), kinds, weights
 
     def losses(self, network: Any, batch: tuple[Pyramid, Tensor, Tensor]) -> dict[str, Tensor]:
