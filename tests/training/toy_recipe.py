@@ -21,13 +21,13 @@ class ToyRecipe(Recipe):
     defaults: ClassVar = {"steps": 40, "learning_rate": 0.06, "batch": 64, "validations": 4}
 
     def draw(self, step, rng):
-        return torch.randn(self.settings.batch, 32) + rng.normal() * 0.1
+        return torch.randn(self.settings.batch, 32, device=self.device) + rng.normal() * 0.1
 
     def losses(self, network, batch):
         return {"loss": (network.layers(batch)[:, 0] - batch[:, :4].sum(1)).square().mean()}
 
     def validate(self, network):
-        return self.losses(network, torch.randn(256, 32))["loss"].item()
+        return self.losses(network, torch.randn(256, 32, device=self.device))["loss"].item()
 
 
 def register(set_item):
