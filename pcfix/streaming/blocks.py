@@ -26,7 +26,7 @@ FORMAT_VERSION = 2
 MEMBER = [("point", "<3f8"), ("row", "<u4"), ("core", "?")]  # and then the fields that the job reads
 
 
-class Table(NamedTuple):
+class BlockTable(NamedTuple):
     """Where one array of a finished block lies in its file."""
 
     start: int
@@ -46,7 +46,7 @@ class Block:
     crs: Crs | None
     fingerprint: str  # of the options and models
 
-    def tables(self) -> list[Table] | None:
+    def tables(self) -> list[BlockTable] | None:
         """None unless the block is finished."""
         tables = []
         try:
@@ -54,7 +54,7 @@ class Block:
                 for _ in range(3):
                     npy.read_magic(stream)
                     (rows,), _, dtype = npy.read_array_header_1_0(stream)
-                    tables.append(Table(stream.tell(), dtype, rows))
+                    tables.append(BlockTable(stream.tell(), dtype, rows))
                     stream.seek(rows * dtype.itemsize, os.SEEK_CUR)
                 is_whole = stream.tell() == self.result.stat().st_size and tables[1].rows == self.core_points
         except (FileNotFoundError, ValueError):

@@ -24,7 +24,7 @@ MOST_HELD_OUT = 256
 
 
 @dataclass
-class Group:
+class FileGroup:
     """A shape: its truth, and the measured versions of it, if any."""
 
     truth: Path
@@ -61,10 +61,10 @@ def find_files(data: Sequence[str], extensions: Collection[str]) -> dict[Path, t
     return found
 
 
-def group_files(files: dict[Path, tuple[str, ...]], input_word: str, truth_words: set[str]) -> list[Group]:
+def group_files(files: dict[Path, tuple[str, ...]], input_word: str, truth_words: set[str]) -> list[FileGroup]:
     """Pairs INPUT/NAME with TRUTH/NAME, INPUT/NAME/VIEW with TRUTH/NAME, and NAME_INPUT with NAME_TRUTH."""
     roles = {path: _role(path, names, {input_word, *truth_words}) for path, names in files.items()}
-    groups = {path: Group(path, is_held_out(files[path])) for path, role in roles.items() if role[0] != input_word}
+    groups = {path: FileGroup(path, is_held_out(files[path])) for path, role in roles.items() if role[0] != input_word}
     truths, alone = defaultdict(list), []
     for path in groups:
         truths[roles[path][1]].append(path)
@@ -79,17 +79,19 @@ def group_files(files: dict[Path, tuple[str, ...]], input_word: str, truth_words
     return list(groups.values())
 
 
-def inputs_alone(files: dict[Path, tuple[str, ...]], input_word: str, truth_words: set[str]) -> list[Group]:
+def inputs_alone(files: dict[Path, tuple[str, ...]], input_word: str, truth_words: set[str]) -> list[FileGroup]:
     """Every file as a group of its own. Where some are marked as inputs, only those."""
     marked = [path for path, names in files.items() if _role(path, names, {input_word, *truth_words})[0] == input_word]
-    return [Group(path, is_held_out(files[path])) for path in marked or files]
+    return [FileGroup(path, is_held_out(files[path])) for path in marked or files]
 
 
 def is_held_out(names: tuple[str, ...]) -> bool:
     return bool(HELD_OUT_FOLDERS & _lowered(names[:-1]))
 
 
-def load_split(groups: list[Group], load: Callable[[Group], list[Example]], settings: Settings) -> Split[Example]:
+def load_split(
+    groups: list[FileGroup], load: Callable[[FileGroup], list[Example]], settings: Settings
+) -> Split[Example]:
     """Holds out what lies in validation folders, or else a share of the shapes. Bad files are named and skipped."""
     groups, share = [replace(group, columns=settings.columns) for group in groups], settings.held_out
     loaded = [(group, examples) for group in groups if (examples := or_skip(load, group))]

@@ -13,7 +13,7 @@ from pcfix.training.batched import Dice, nearest_rows, random_rotations
 AROUND = 16
 
 
-class Sample(NamedTuple):
+class NoiseSample(NamedTuple):
     """A batch of patches. Row i of `noisy` is a measurement of row i of `clean`."""
 
     clean: Tensor  # (B, N, 3)
@@ -42,7 +42,7 @@ class NeighbourGraph(NamedTuple):
         return gather(values.flatten(0, 1), self.rows).unflatten(0, values.shape[:2])
 
 
-def corrupt(points: Tensor, normals: Tensor, sensors: Tensor) -> Sample:
+def corrupt(points: Tensor, normals: Tensor, sensors: Tensor) -> NoiseSample:
     """Turns each patch (B, N, 3) at random and measures it again with a random kind and level of noise.
 
     Lengths are in radii of the whole shape. sensors: (B, 4), a place, and 1 if the patch is a scan made from there.
@@ -58,31 +58,33 @@ def corrupt(points: Tensor, normals: Tensor, sensors: Tensor) -> Sample:
     relative = sigma / sigma.square().mean(1, keepdim=True).sqrt().clamp_min(1e-9)
     rms = along_normals(noise, normals) * relative
     never = torch.zeros_like(rms[..., 0], dtype=torch.bool)
-    return Sample(clean, normals, clean + noise, around.spacing, rms, never, torch.zeros(len(rms), dtype=torch.bool))
+    return NoiseSample(
+        clean, normals, clean + noise, around.spacing, rms, never, torch.zeros(len(rms), dtype=torch.bool)
+    )
 
 
-def add_gaussian(points: Tensor, normals: Tensor) -> Sample:
+def add_gaussian(points: Tensor, normals: Tensor) -> NoiseSample:
     """The denoising literature's training noise: 0.5 to 2% of the shape's radius, alike in all directions."""
     return as_measured(points, normals, points + torch.randn_like(points) * Dice(points)(0.005, 0.02))
 
 
-def as_measured(points: Tensor, normals: Tensor, noisy: Tensor) -> Sample:
+def as_measured(points: Tensor, normals: Tensor, noisy: Tensor) -> NoiseSample:
     """Turns at random patches that have their noise already. Points five times the usual error away count as strays."""
     rotations = random_rotations(len(points), points.device)
     clean, normals, noisy = points @ rotations, normals @ rotations, noisy @ rotations
     spacing, error = NeighbourGraph.of(clean).spacing, (noisy - clean).norm(dim=-1, keepdim=True)
     far = error > torch.maximum(5 * error.mean(1, keepdim=True), 2 * spacing)
     rms = along_normals((noisy - clean) * ~far, normals).expand_as(spacing)
-    return Sample(clean, normals, noisy, spacing, rms, far[..., 0], torch.zeros(len(rms), dtype=torch.bool))
+    return NoiseSample(clean, normals, noisy, spacing, rms, far[..., 0], torch.zeros(len(rms), dtype=torch.bool))
 
 
-def as_simulated(points: Tensor, normals: Tensor, noisy: Tensor, rms: Tensor) -> Sample:
+def as_simulated(points: Tensor, normals: Tensor, noisy: Tensor, rms: Tensor) -> NoiseSample:
     """The same for the simulator's scans, whose noise level (B, N, 1) is known."""
     sample = as_measured(points, normals, noisy)
     return sample._replace(rms=rms, far=torch.zeros_like(sample.far), simulated=~sample.simulated)
 
 
-def with_strays(sample: Sample) -> Sample:
+def with_strays(sample: NoiseSample) -> NoiseSample:
     """Throws up to 6% of the points far off, in one patch of eight."""
     dice, typical = Dice(sample.clean), sample.spacing.log().mean(1, keepdim=True).exp()
     far = torch.rand_like(sample.spacing) < dice(0, 0.06) * (dice() < 0.12)

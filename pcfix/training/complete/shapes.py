@@ -10,7 +10,7 @@ from pcfix.errors import UsageError
 from pcfix.geometry.extent import Extent
 from pcfix.geometry.kdtree import KDTree
 from pcfix.geometry.sampling import poisson_disk
-from pcfix.training.files import Group, Split, find_files, group_files, load_split, or_skip
+from pcfix.training.files import FileGroup, Split, find_files, group_files, load_split, or_skip
 from pcfix.training.reading import EXTENSIONS, read_shape
 from pcfix.training.settings import Settings
 
@@ -32,7 +32,7 @@ def load_shapes(settings: Settings) -> Split[Whole]:
     return load_split(groups, _load, settings)
 
 
-def _load(group: Group) -> list[Whole]:
+def _load(group: FileGroup) -> list[Whole]:
     rng = np.random.default_rng(zlib.crc32(bytes(Path(group.truth.name))))
     shape = read_shape(group.truth, group.columns, FEWEST_POINTS)
     centre, _, diagonal = Extent.of(shape.points)

@@ -13,7 +13,7 @@ from pcfix.training.batched import random_rotations, squared_to_nearest
 from pcfix.training.complete.base import CompletionRecipe
 
 
-class Batch(NamedTuple):
+class UnfoldBatch(NamedTuple):
     partial: Tensor  # (B, 512 or 2048, 3) in its own frame
     truth: Tensor  # (B, 4096, 3) along the same axes, but in radii of the shape
     scale: Tensor  # (B, 1, 1) the frame's unit, in those radii
@@ -26,7 +26,7 @@ class UnfoldRecipe(CompletionRecipe):
     defaults_to_fine_tune: ClassVar[dict[str, Any]] = {"learning_rate": 2e-4}
     options = frozenset({"up", "not_upright"})
 
-    def draw(self, step: int, rng: np.random.Generator) -> Batch:
+    def draw(self, step: int, rng: np.random.Generator) -> UnfoldBatch:
         shapes = self.choose(rng)
         partial, whole = self.pairs(
             shapes, LOCAL_INPUTS if self.settings.network.get("local") else INPUTS, rng, stretch=0.12
@@ -39,9 +39,9 @@ class UnfoldRecipe(CompletionRecipe):
         flipped = torch.rand_like(frame.centre) < 0.2  # the longer tail is often a close call
         flipped[:, 0, 2] &= ~up_known
         frame = frame._replace(axes=torch.where(flipped, -frame.axes, frame.axes))
-        return Batch(frame.enter(partial), frame.enter(whole) * frame.scale, frame.scale, up_known)
+        return UnfoldBatch(frame.enter(partial), frame.enter(whole) * frame.scale, frame.scale, up_known)
 
-    def losses(self, network: UnfoldNet, batch: Batch) -> dict[str, Tensor]:
+    def losses(self, network: UnfoldNet, batch: UnfoldBatch) -> dict[str, Tensor]:
         with self.autocast():
             seeds, cloud, error = network(batch.partial, batch.up_known)
         seeds, cloud, truth = seeds * batch.scale, cloud * batch.scale, batch.truth

@@ -15,7 +15,7 @@ from pcfix.models.denoising.base import Estimate
 from pcfix.models.weights import load_network
 from pcfix.training.batched import Dice, nearest, random_pyramid, squared_to_nearest
 from pcfix.training.denoise.base import DenoisingRecipe
-from pcfix.training.sensor_noise import Sample, with_strays
+from pcfix.training.sensor_noise import NoiseSample, with_strays
 
 # For each step of the network, from the last back: the weight of its loss, and of the row-by-row term in it.
 WEIGHTS = ((1.0, 0.2), (0.22, 0.3), (0.16, 0.5), (0.12, 0.8))
@@ -38,10 +38,10 @@ class AscentRecipe(DenoisingRecipe):
     figure = "error left"
     surface_weight: ClassVar[float] = 0.5  # of the distance from the surface, beside Chamfer's distance
 
-    def draw(self, step: int, rng: np.random.Generator) -> Sample:
+    def draw(self, step: int, rng: np.random.Generator) -> NoiseSample:
         return with_strays(super().draw(step, rng))
 
-    def losses(self, network: AscentNet, batch: Sample) -> dict[str, Tensor]:
+    def losses(self, network: AscentNet, batch: NoiseSample) -> dict[str, Tensor]:
         told = Dice(batch.rms)() < 0.25
         hint = told * batch.rms.clamp_min(0.003 * batch.spacing) * (0.12 * torch.randn_like(batch.rms[:, :1])).exp()
         apart = squared_to_nearest(batch.noisy, batch.clean).sqrt()
@@ -63,7 +63,7 @@ class AscentRecipe(DenoisingRecipe):
         return {"loss": loss} | {name: values[0].mean() for name, values in terms.items()}
 
     @torch.no_grad()
-    def taught(self, batch: Sample, hint: Tensor) -> list[Estimate]:
+    def taught(self, batch: NoiseSample, hint: Tensor) -> list[Estimate]:
         """The teacher's estimates for the patches that are not simulated, which come first, with the pupil's levels."""
         if not self.settings.teacher or not (count := int((~batch.simulated).sum())):
             return []
@@ -90,15 +90,17 @@ class AscentRecipe(DenoisingRecipe):
         return torch.stack(shares).mean().exp().item()
 
 
-def terms_of_each(estimates: list[Estimate], batch: Sample, outlier: Tensor, emphasis: Tensor) -> dict[str, Tensor]:
+def terms_of_each(
+    estimates: list[Estimate], batch: NoiseSample, outlier: Tensor, emphasis: Tensor
+) -> dict[str, Tensor]:
     """Each is (estimates, B). They are measured as one batch, which saves a GPU most of the launches."""
     count, joined = len(estimates), Estimate(*map(torch.cat, zip(*estimates, strict=True)))
     *repeated, outlier, emphasis = (torch.cat([values] * count) for values in (*batch, outlier, emphasis))
-    terms = supervised_terms(joined, Sample(*repeated), outlier, emphasis)
+    terms = supervised_terms(joined, NoiseSample(*repeated), outlier, emphasis)
     return {name: values.view(count, -1) for name, values in terms.items()}
 
 
-def supervised_terms(estimate: Estimate, batch: Sample, outlier: Tensor, emphasis: Tensor) -> dict[str, Tensor]:
+def supervised_terms(estimate: Estimate, batch: NoiseSample, outlier: Tensor, emphasis: Tensor) -> dict[str, Tensor]:
     """Each is (B,). `emphasis` (B, N) weighs the points' errors in height."""
     clean, normals, noisy, spacing, rms, far, _ = batch
     points, kept, honest = noisy + estimate.move, ~outlier, ~far
@@ -119,13 +121,13 @@ def supervised_terms(estimate: Estimate, batch: Sample, outlier: Tensor, emphasi
     }
 
 
-def _beside_steps(batch: Sample) -> Tensor:
+def _beside_steps(batch: NoiseSample) -> Tensor:
     """(B, N): whether the true surface jumps by more than its noise between a point and one of its nearest."""
     offsets = nearest(batch.clean, batch.clean, 6) - batch.clean[:, :, None]
     return (offsets * batch.normals[:, :, None]).sum(-1).abs().amax(2) > 1.8 * batch.rms[..., 0]
 
 
-def _unlike(move: Tensor, taught: Tensor, batch: Sample) -> Tensor:
+def _unlike(move: Tensor, taught: Tensor, batch: NoiseSample) -> Tensor:
     """How far the moves on heavily noisy meshes are from the teacher's.
 
     There the true targets give such noisy gradients that a short run on other data forgets more than it relearns.
@@ -135,7 +137,7 @@ def _unlike(move: Tensor, taught: Tensor, batch: Sample) -> Tensor:
     return 0.7 * (apart * ((rms / spacing).mean((1, 2)) > 0.25)).sum() / len(move)
 
 
-def _off_surface(points: Tensor, sample: Sample) -> Tensor:
+def _off_surface(points: Tensor, sample: NoiseSample) -> Tensor:
     """In a simulated scan, a slide along the surface is an error too."""
     if sample.simulated.all():
         return _log_mean(((points - sample.clean) / sample.spacing).square().sum(-1), 1e-4, ~sample.far)

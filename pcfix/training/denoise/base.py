@@ -11,7 +11,7 @@ from pcfix.simulation.shapes.thin_walls import THIN_WALLS
 from pcfix.training.denoise.patches import PatchPool, cut_patches, make_sample, simulated_patch
 from pcfix.training.denoise.sources import FEWEST_POINTS, MeshSource, load_sources
 from pcfix.training.recipe import Recipe
-from pcfix.training.sensor_noise import Sample
+from pcfix.training.sensor_noise import NoiseSample
 from pcfix.training.settings import Settings
 
 HELD_OUT_PATCHES = 24
@@ -28,11 +28,11 @@ class DenoisingRecipe(Recipe):
         self.sources.extend(generate(THIN_WALLS, settings.generated or 0), settings.held_out, MeshSource._make)
         self.pool = PatchPool(self.sources.training, settings, rank)
 
-    def draw(self, step: int, rng: np.random.Generator) -> Sample:
+    def draw(self, step: int, rng: np.random.Generator) -> NoiseSample:
         return make_sample(self.pool.draw(step, rng), self.settings.noise, self.device)
 
     @cached_property
-    def held_out(self) -> list[Sample]:
+    def held_out(self) -> list[NoiseSample]:
         """The same patches and noise for every validation: up to four from each held-out source, and simulated ones."""
         rng, sources = np.random.default_rng(0), self.sources.held_out
         chosen = np.tile(rng.permutation(len(sources)), 4)[:HELD_OUT_PATCHES]

@@ -17,7 +17,7 @@ from pcfix.simulation.returns import Material
 from pcfix.simulation.sampled_meshes import rows_around, sample_mesh
 from pcfix.simulation.shapes.primitives import random_rotation
 from pcfix.training.denoise.sources import MeshSource, PointSource
-from pcfix.training.sensor_noise import Sample, add_gaussian, as_measured, as_simulated, corrupt
+from pcfix.training.sensor_noise import NoiseSample, add_gaussian, as_measured, as_simulated, corrupt
 from pcfix.training.settings import Settings
 
 CUT_POINTS = 24_576  # in the patches taken from one sampling of a shape
@@ -103,7 +103,7 @@ class PatchPool:
         return cut_patches(self.sources[rng.integers(len(self.sources))], self.settings, self.per_cut, rng)
 
 
-def make_sample(patches: list[Patch], noise: str | None, device: torch.device) -> Sample:
+def make_sample(patches: list[Patch], noise: str | None, device: torch.device) -> NoiseSample:
     """Measured patches keep their own noise, and the others get `noise`. All shrink to the size of the smallest."""
     size, samples = min(len(patch.columns) for patch in patches), []
 
@@ -121,7 +121,7 @@ def make_sample(patches: list[Patch], noise: str | None, device: torch.device) -
                 samples.append(add_gaussian(clean, normals))
             else:
                 samples.append(corrupt(clean, normals, stacked([patch.sensor for patch in alike])))
-    return Sample(*map(torch.cat, zip(*samples, strict=True)))
+    return NoiseSample(*map(torch.cat, zip(*samples, strict=True)))
 
 
 def _middle(columns: np.ndarray, size: int) -> np.ndarray:

@@ -10,7 +10,7 @@ from pcfix.kernels.packed import gather
 from pcfix.models.denoising.score import ScoreNet
 from pcfix.training.batched import nearest, nearest_rows
 from pcfix.training.denoise.base import DenoisingRecipe
-from pcfix.training.sensor_noise import Sample
+from pcfix.training.sensor_noise import NoiseSample
 from pcfix.training.settings import Settings
 
 CLEAN_NEIGHBOURS, NOISY_NEIGHBOURS = 4, 8
@@ -35,7 +35,7 @@ class ScoreRecipe(DenoisingRecipe):
             settings = replace(settings, network={"step_size": 0.12} | settings.network)
         super().__init__(settings, device, rank)
 
-    def losses(self, network: ScoreNet, batch: Sample) -> dict[str, Tensor]:
+    def losses(self, network: ScoreNet, batch: NoiseSample) -> dict[str, Tensor]:
         """Each point's score is asked at two of its neighbours, drawn at random.
 
         The paper's loss covers all 32, which has the same expectation but costs 16 times as much.

@@ -9,7 +9,7 @@ from pcfix.errors import FileError, UsageError
 from pcfix.geometry.extent import Extent, in_unit_sphere
 from pcfix.geometry.kdtree import KDTree
 from pcfix.geometry.sampling import triangle_normals, uniform
-from pcfix.training.files import Group, Split, find_files, group_files, inputs_alone, load_split, or_skip
+from pcfix.training.files import FileGroup, Split, find_files, group_files, inputs_alone, load_split, or_skip
 from pcfix.training.reading import EXTENSIONS, TrainingShape, read_shape
 from pcfix.training.settings import Settings
 
@@ -39,12 +39,12 @@ def load_sources(settings: Settings) -> Split[MeshSource | PointSource]:
     return load_split(groups, _load_truth, settings)
 
 
-def _load_noisy(group: Group) -> list[MeshSource | PointSource]:
+def _load_noisy(group: FileGroup) -> list[MeshSource | PointSource]:
     points = read_shape(group.truth, group.columns, FEWEST_POINTS, as_points=True).points
     return _parts(points, np.zeros_like(points), points)
 
 
-def _load_truth(group: Group) -> list[MeshSource | PointSource]:
+def _load_truth(group: FileGroup) -> list[MeshSource | PointSource]:
     truth = read_shape(group.truth, group.columns, FEWEST_POINTS)
     if group.inputs:
         return [part for path in group.inputs for part in or_skip(_load_pair, path, group.columns, truth)]

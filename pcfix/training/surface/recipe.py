@@ -14,7 +14,7 @@ from pcfix.kernels.packed import Packed
 from pcfix.models.pyramid import Pyramid
 from pcfix.simulation.shapes.primitives import IndexedMesh
 from pcfix.training.batched import random_pyramid
-from pcfix.training.files import Group, find_files, is_held_out, load_split
+from pcfix.training.files import FileGroup, find_files, is_held_out, load_split
 from pcfix.training.reading import EXTENSIONS, read_shape
 from pcfix.training.recipe import Recipe
 from pcfix.training.settings import Settings
@@ -36,7 +36,7 @@ class SurfaceRecipe(Recipe):
 
     def __init__(self, settings: Settings, device: torch.device, rank: int = 0) -> None:
         super().__init__(settings, device, rank)
-        groups = [Group(path, is_held_out(names)) for path, names in find_files(settings.data, EXTENSIONS).items()]
+        groups = [FileGroup(path, is_held_out(names)) for path, names in find_files(settings.data, EXTENSIONS).items()]
         split = load_split(groups, _read_mesh, settings)
         self.meshes = split.training
         rng = np.random.default_rng(0)
@@ -68,7 +68,7 @@ class SurfaceRecipe(Recipe):
         return float(np.mean([self.losses(network, batch)["loss"].item() for batch in batches]))
 
 
-def _read_mesh(group: Group) -> list[IndexedMesh]:
+def _read_mesh(group: FileGroup) -> list[IndexedMesh]:
     shape = read_shape(group.truth, group.columns, fewest=1)
     if shape.triangles is None:
         raise FileError(group.truth, "it has no faces, and this task learns from meshes")
