@@ -16,6 +16,8 @@ POINTS_IN_SCAN = 16_384  # a guess, for gathering enough files to fill the devic
 
 
 class CompleteJob:
+    leaves_cores_free = False  # holes are closed on the CPU
+
     def __init__(self, completer: Completer, mesh: bool = False) -> None:
         """With `mesh`, the products are closed meshes instead of points."""
         self.completer, self.mesh, self.device = completer, mesh, describe(completer.device)

@@ -17,6 +17,7 @@ from pcfix.denoising.prepare import refusal
 from pcfix.denoising.settings import TUNING
 from pcfix.errors import PcfixError
 from pcfix.kernels.devices import describe
+from pcfix.kernels.threads import thread_count
 from pcfix.models.network import Ability
 from pcfix.models.registry import locate
 from pcfix.streaming.job import BlockResult, ChunkResult
@@ -38,6 +39,10 @@ class DenoiseJob:
         if cpu_batch and inference.device.type != "cuda":
             inference.batch_points = min(inference.batch_points, cpu_batch)
         self.device, self.group_points, self._batch = describe(inference.device), inference.batch_points // 3, cpu_batch
+
+    @property
+    def leaves_cores_free(self) -> bool:
+        return self.denoiser.predictor.inference.device.type == "cuda" and thread_count() > 1
 
     @functools.cached_property
     def fingerprint(self) -> str:

@@ -1,11 +1,10 @@
 """Which files are done whole, which are streamed, and which are refused for their size."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 from pcfix.batch.convert import convert_in_chunks
-from pcfix.batch.executors.base import Advance, ClusterError, Executor, scaled
+from pcfix.batch.executors.base import Advance, Executor, scaled
 from pcfix.batch.job import Outcome, failure
 from pcfix.batch.plan import STREAM, Task
 from pcfix.errors import PcfixError
@@ -23,40 +22,44 @@ class Routes:
     """The tasks that will be done, and how."""
 
     tasks: list[Task]
-    streamed: dict[Task, Callable[[Executor, Advance], Outcome]] = field(default_factory=dict)
+    streaming: Streaming | None = None
+    streamed: dict[Task, Size] = field(default_factory=dict)
     refused: list[Outcome] = field(default_factory=list)
 
     def run(self, executor: Executor, advance: Advance) -> Iterator[Outcome]:
         sizes = {task: task.size() + 1 for task in self.tasks}
         total, whole = sum(sizes.values()), [task for task in self.tasks if task not in self.streamed]
         yield from executor.run(whole, scaled(advance, sum(sizes[task] for task in whole) / total))
-        for task, stream in self.streamed.items():
-            yield stream(executor, scaled(advance, sizes[task] / total))
+        if self.streaming and self.streamed:
+            advances = {task: scaled(advance, sizes[task] / total) for task in self.streamed}
+            yield from self._stream(self.streaming, executor, advances)
+
+    def _stream(self, streaming: Streaming, executor: Executor, advances: dict[Task, Advance]) -> Iterator[Outcome]:
+        if not (assembly := streaming.assembly):
+            return (_convert(task, streaming.budget, advances[task]) for task in self.streamed)
+        from pcfix.batch.streamed import LargeFile, Streamer  # only blocks pay for numba
+
+        files = (LargeFile(task, size, assembly(size.points), advances[task]) for task, size in self.streamed.items())
+        return Streamer(streaming, executor).run(files)
 
 
 def route(tasks: Sequence[Task], streaming: Streaming) -> Routes:
-    routes = Routes([])
+    routes = Routes([], streaming)
     for task in tasks:
         try:
             if size := _size_if_streamed(task, streaming):
-                routes.streamed[task] = partial(_stream, task, size, streaming)
+                routes.streamed[task] = size
             routes.tasks.append(task)
         except Exception as error:
             routes.refused.append(failure(task, error))
     return routes
 
 
-def _stream(task: Task, size: Size, streaming: Streaming, executor: Executor, advance: Advance) -> Outcome:
+def _convert(task: Task, budget: Budget, advance: Advance) -> Outcome:
     try:
-        if streaming.assembly is None:
-            outcome = convert_in_chunks(task, streaming.budget.chunk_bytes)
-            advance(1)
-            return outcome
-        from pcfix.batch.streamed import stream  # only blocks pay for numba
-
-        return stream(task, size, streaming, streaming.assembly(size.points), executor, advance)
-    except ClusterError:
-        raise
+        outcome = convert_in_chunks(task, budget.chunk_bytes)
+        advance(1)
+        return outcome
     except Exception as error:
         return failure(task, error)
 

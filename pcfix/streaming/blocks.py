@@ -149,8 +149,16 @@ class Blocks:
             for i, core in zip(filled, self.places[-1], strict=True)
         ]
 
+    def in_order_of_need(self) -> list[Block]:
+        """By the first chunk that each holds points of, so that writing can begin early."""
+        return [self.all[i] for i in np.argsort((self.places == 0).sum(0), kind="stable")]
+
+    def holding(self, number: int) -> list[Block]:
+        """The blocks that answer for points of that chunk."""
+        return [self.all[i] for i in np.flatnonzero(self.places[number + 1] > self.places[number])]
+
     def result(self, number: int) -> ChunkResult:
-        """For the chunk of that number, once all blocks are finished."""
+        """For the chunk of that number, once the blocks `holding` it are finished."""
         (first, last), values, added, tolerance = self.first_rows[number : number + 2], [], [], np.inf
         for block, start, end in zip(self.all, *self.places[number : number + 2].tolist(), strict=True):
             if start == end:

@@ -40,6 +40,10 @@ class TiledJob(Protocol):
     def fingerprint(self) -> str:
         """Changes with anything that changes the results, so that nothing stale is resumed."""
 
+    @property
+    def leaves_cores_free(self) -> bool:
+        """Whether another thread may bin and write files while a block is processed."""
+
     def process_block(self, block: Cloud, advance: Callable[[float], None]) -> BlockResult:
         """`block` holds measured points with their halo. Results for the halo, and its children, are discarded."""
 

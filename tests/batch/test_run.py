@@ -1,7 +1,10 @@
+import threading
+
 import numpy as np
 import pytest
 
 import pcfix
+from pcfix import formats
 from pcfix.batch.job import Product
 from pcfix.batch.plan import Task
 from pcfix.batch.run import run
@@ -40,6 +43,18 @@ def test_small_clouds_share_a_group_and_keep_their_order(tmp_path):
     assert sum(shares) == pytest.approx(1)
     for task in tasks:
         assert np.array_equal(pcfix.read(task.target).points, pcfix.read(task.source).points + 1)
+
+
+def test_one_file_is_read_and_another_written_while_a_third_is_computed(tmp_path, monkeypatch):
+    tasks, meeting = tasks_of(tmp_path, 30, 31, 32), threading.Barrier(3, timeout=60)
+
+    def meets(function, when):
+        return lambda *given: (when(*given) and meeting.wait(), function(*given))[1]
+
+    monkeypatch.setattr(formats, "read_chunks", meets(formats.read_chunks, lambda path, *_: path == tasks[2].source))
+    monkeypatch.setattr(formats, "write", meets(formats.write, lambda path, *_: path == tasks[0].target))
+    monkeypatch.setattr(Lift, "__call__", meets(Lift.__call__, lambda job, clouds, _: len(clouds[0]) == 31))
+    assert [outcome.status for outcome in run(tasks, Lift(), lambda share: None)] == ["done"] * 3
 
 
 def test_no_failure_stops_the_rest(tmp_path):

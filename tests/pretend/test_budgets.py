@@ -13,6 +13,8 @@ from training.toy_recipe import ToyRecipe, register
 from training.training_data import box, save
 
 import pcfix
+from pcfix.batch.denoise import DenoiseJob
+from pcfix.denoising import DenoisingOptions
 from pcfix.kernels.backends import Backend, backend_of
 from pcfix.kernels.devices import BYTES_A_POINT
 from pcfix.training.distributed import ProcessGroup
@@ -67,6 +69,12 @@ def test_complete(cards, card, launches, waits):
         for whole in (result, pcfix.complete(half, device="cpu", **options))
     )
     assert here == pytest.approx(on_cpu, rel=0.1)
+
+
+def test_only_a_card_leaves_the_cores_free_for_files(cards, monkeypatch):
+    monkeypatch.setattr("pcfix.batch.denoise.thread_count", lambda: 2)
+    jobs = [DenoiseJob(DenoisingOptions(device=device)) for device in (str(PLAIN_CARD), "cpu")]
+    assert [job.leaves_cores_free for job in jobs] == [True, False]
 
 
 PATCHES = {"task": "denoise", "patch": 256, "generated": 0}

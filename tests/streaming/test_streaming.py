@@ -1,8 +1,11 @@
 import io
+import itertools
 import json
 import os
 import shutil
 import sys
+import threading
+import time
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -15,8 +18,10 @@ from scipy.spatial import KDTree
 from shapes import rms, sphere
 
 import pcfix
+from pcfix.batch.denoise import DenoiseAssembly, DenoiseJob
 from pcfix.denoising import Denoised, Status
 from pcfix.geometry.measured import measured
+from pcfix.streaming.blocks import Block
 from pcfix.streaming.scratch import claimed, scratch_folder
 
 SHAPE = sphere(12_000)
@@ -32,10 +37,16 @@ def tiny_blocks(monkeypatch):
     monkeypatch.setattr("pcfix.streaming.partition.HALO_POINTS", 150)
 
 
+@pytest.fixture(params=["in turn", "overlapped"])
+def both_ways(request, monkeypatch):
+    """As on the CPU, and as on a GPU."""
+    monkeypatch.setattr(DenoiseJob, "leaves_cores_free", request.param == "overlapped")
+
+
 @pytest.fixture
 def smoothing(monkeypatch):
     """Stands in for the networks with a rule that gives the same in a block as in the whole, if the halo is right."""
-    calls = SimpleNamespace(count=0, stop_at=None)
+    calls = SimpleNamespace(count=0, stop_at=None, before=lambda advance: None)
 
     def smoothed(cloud):
         rows, frame = np.flatnonzero(measured(cloud.points)), cloud.metric_frame()
@@ -53,6 +64,7 @@ def smoothing(monkeypatch):
     def denoise_all(self, clouds, advance):
         if calls.count == calls.stop_at:
             raise KeyboardInterrupt
+        calls.before(advance)
         calls.count += 1
         return [smoothed(cloud) for cloud in clouds]
 
@@ -74,7 +86,7 @@ def facts(name):
 
 @pytest.mark.parametrize("options", ["", "--outliers flag --diagnostics", "--outliers remove"])
 @pytest.mark.parametrize("extension", ["laz", "ply"])
-def test_a_streamed_file_is_the_whole_one(command, smoothing, extension, options):
+def test_a_streamed_file_is_the_whole_one(command, smoothing, both_ways, extension, options):
     if extension == "laz":
         survey("in.laz")
     else:
@@ -122,7 +134,7 @@ def test_the_real_denoiser_is_as_good_in_blocks_and_keeps_max_move(command):
 
 
 @pytest.mark.parametrize(("change", "resumed"), [(None, 2), ("option", 0), ("input", 0), ("damage", 1)])
-def test_a_stopped_run_resumes_only_what_still_holds(command, smoothing, change, resumed):
+def test_a_stopped_run_resumes_only_what_still_holds(command, smoothing, both_ways, change, resumed):
     pcfix.write("in.ply", NOISY)
     smoothing.stop_at = 2
     code, _, err = command(f"denoise in.ply -o out.ply {SMALL} --scratch space")
@@ -142,7 +154,72 @@ def test_a_stopped_run_resumes_only_what_still_holds(command, smoothing, change,
     assert Path("out.ply").read_bytes() == Path("whole.ply").read_bytes() and not folder.exists()
 
 
-def test_a_file_of_nothing_but_markers_is_copied(command, smoothing):
+@pytest.fixture
+def strips(monkeypatch, tmp_path):
+    """Two files in a scanner's order, on what passes for a GPU. Gives an event that is set once a chunk is joined."""
+    monkeypatch.setattr(DenoiseJob, "leaves_cores_free", True)
+    for name in "ab":
+        pcfix.write(tmp_path / f"in/{name}.ply", NOISY[np.argsort(-NOISY[:, 0])] * [9, 1, 1])
+    joined, finish = threading.Event(), DenoiseAssembly.finish
+    monkeypatch.setattr(DenoiseAssembly, "finish", lambda *given: (joined.set(), finish(*given))[1])
+    return joined
+
+
+def scratch_folders():
+    return list(Path("out").glob(".pcfix-scratch-*"))
+
+
+@pytest.mark.parametrize(("free", "folders"), [(10**9, 2), (2_500_000, 1)])
+def test_files_are_binned_and_joined_while_blocks_are_computed(command, smoothing, strips, monkeypatch, free, folders):
+    """The third block cannot end before the writing has begun. Two files are under way only if the disk holds both."""
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=free))
+    seen = []
+    smoothing.before = lambda advance: smoothing.count == 2 and seen.append((strips.wait(60), len(scratch_folders())))
+    Path("in/aa.ply").write_bytes(Path("in/a.ply").read_bytes()[:-9])
+    code, _, err = command(f"denoise in -o out {SMALL} --report run.json")
+    assert code == 1 and "2 done, 1 failed" in err and facts("run.json")["blocks"] > 2 and seen == [(True, folders)]
+    command("denoise in/a.ply -o whole.ply")
+    assert {path.name: path.read_bytes() for path in Path("out").iterdir()} == dict.fromkeys(
+        ["a.ply", "b.ply"], Path("whole.ply").read_bytes()
+    )
+
+
+def test_ctrl_c_while_writing_stops_the_blocks_and_keeps_the_finished(command, smoothing, strips, monkeypatch):
+    third_has_begun = threading.Event()
+
+    def work_until_stopped(advance):
+        for _ in range(6000 if smoothing.count == 2 else 0):
+            third_has_begun.set()
+            advance(0)
+            time.sleep(0.01)
+
+    def interrupt(*_):
+        third_has_begun.wait(60)
+        raise KeyboardInterrupt
+
+    smoothing.before = work_until_stopped
+    monkeypatch.setattr(DenoiseAssembly, "finish", interrupt)
+    code, _, err = command(f"denoise in -o out {SMALL}")
+    (folder,) = Path("out").iterdir()
+    assert code == 130 and "in/a.ply" in err.replace(os.sep, "/")
+    assert smoothing.count == len(list(folder.glob("*.done"))) == 2 and not list(folder.glob("*.points"))
+
+
+@pytest.mark.parametrize("failing", [0, 2])
+def test_a_block_that_cannot_be_saved_fails_its_file_alone(command, smoothing, strips, both_ways, monkeypatch, failing):
+    finish, numbers = Block.finish, itertools.count()
+
+    def save(block, result):
+        if next(numbers) == failing:
+            raise pcfix.FileError(block.result, "cannot write: No space left on device")
+        finish(block, result)
+
+    monkeypatch.setattr(Block, "finish", save)
+    code, _, err = command(f"denoise in -o out {SMALL}")
+    assert code == 1 and "No space left" in err and [path.name for path in Path("out").glob("*.ply")] == ["b.ply"]
+
+
+def test_a_file_of_nothing_but_markers_is_copied(command, smoothing, both_ways):
     pcfix.write("in.ply", np.zeros((12_000, 3)))
     code, _, err = command(f"denoise in.ply -o out.ply {SMALL}")
     assert code == 0 and "unchanged" in err and Path("in.ply").read_bytes() == Path("out.ply").read_bytes()

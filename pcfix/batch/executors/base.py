@@ -44,6 +44,7 @@ class Executor(ABC):
     """Builds a job once wherever it runs, and gives it files or blocks to do."""
 
     device: str  # for people
+    is_local = False  # whether the job runs in this process
 
     @abstractmethod
     def ask(self, question: Callable[[Any], Result]) -> Result:

@@ -12,6 +12,8 @@ from pcfix.batch.run import run
 class LocalExecutor(Executor):
     """Does one thing at a time, with all of this process's threads."""
 
+    is_local = True
+
     def __init__(self, spec: JobSpec) -> None:
         self.job = spec.build()
         self.device = self.job.device

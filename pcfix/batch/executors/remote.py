@@ -65,6 +65,7 @@ class RemoteExecutor(Executor):
                     out[item] = self.submit(partial(_work_on, self.spec, work, item))
                 if not (done := [item for item, future in out.items() if future.done()]):
                     self.check()
+                    advance(0)  # which raises if the caller has given up
                     time.sleep(POLL_SECONDS)
                 for item in done:
                     yield item, self.result(out.pop(item))
