@@ -27,12 +27,12 @@ jobs:
         env:
           PYTHON: python
 
-  # `checks` has the newest Triton. torch 2.6 brings 3.2 and torch 2.7 brings 3.3, whose compilers take less.
-  oldest-triton:
+  # `checks` has the Triton that its torch asks for. torch 2.6 brings 3.2 and 2.7 brings 3.3, whose compilers take less.
+  triton:
     strategy:
       fail-fast: false
       matrix:
-        triton: ["3.2.0", "3.3.1"]
+        triton: ["triton==3.2.0", "triton==3.3.1", "triton"]
     runs-on: ubuntu-latest
     timeout-minutes: 15
     steps:
@@ -41,5 +41,5 @@ jobs:
         with:
           python-version: "3.11"
       - run: pip install torch==2.6.0 --index-url https://download.pytorch.org/whl/cpu
-      - run: pip install -e . pytest setuptools triton==${{ matrix.triton }}
-      - run: python -m pytest tests/kernels/test_triton.py -k "compile_for_a_gpu or compilers_reason"
+      - run: pip install -e . pytest setuptools ${{ matrix.triton }}
+      - run: python -m pytest tests/kernels/test_triton.py

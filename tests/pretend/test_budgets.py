@@ -40,7 +40,7 @@ def check(cards, launches, waits, memory):
 
 @pytest.mark.parametrize(
     ("card", "fast", "launches", "waits"),
-    [(CARD, False, 2600, 15), (CARD, True, 1900, 15), (FLOAT32_CARD, False, 2600, 15), (PLAIN_CARD, False, 6500, 100)],
+    [(CARD, False, 2600, 10), (CARD, True, 1900, 10), (FLOAT32_CARD, False, 2600, 10), (PLAIN_CARD, False, 6500, 100)],
     ids=["default", "fast", "float32", "without Triton"],
 )
 def test_denoise(cards, card, fast, launches, waits):
@@ -84,6 +84,7 @@ STEPS = {  # settings, launches, bytes
     "score": (PATCHES | {"arch": "score"}, 800, 16e6),
     "unfold": ({"task": "complete", "up": "z"}, 2400, 160e6),
     "2pn-tree": ({"task": "complete", "arch": "2pn-tree", "up": "z"}, 600, 60e6),
+    "surface": ({"task": "surface"}, 1900, 100e6),
 }
 
 
@@ -93,6 +94,7 @@ def test_a_training_step_never_waits(cards, tmp_path, monkeypatch, name):
     monkeypatch.setattr("pcfix.training.denoise.base.HELD_OUT_PATCHES", 1)
     monkeypatch.setattr("pcfix.training.denoise.patches.PAPER_COUNTS", (500,))
     monkeypatch.setattr("pcfix.training.complete.base.HELD_OUT_PAIRS", {"cuda": 1})
+    monkeypatch.setattr("pcfix.training.surface.recipe.HELD_OUT_SCENES", 1)
     given, launches, memory = STEPS[name]
     shapes = {"val/a.off": box(), "gt/b.off": box(1, 2, 3), "partial/b.ply": SHAPE.points[:99], "c.off": box(1, 1, 2)}
     data = save(tmp_path, shapes if given["task"] == "complete" else {"a.off": box(), "b.off": box(1, 2, 3)})
