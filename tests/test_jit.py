@@ -13,7 +13,7 @@ from pcfix.geometry.kdtree import KDTree
 
 def test_a_kernel_is_compiled_again_when_one_that_it_calls_changes(tmp_path):
     (package := tmp_path / "pcfix").mkdir()
-    shutil.copy(Path(pcfix.__file__).with_name("jit.py"), package)
+    shutil.copytree(Path(pcfix.__file__).with_name("jit"), package / "jit")
     (package / "__init__.py").touch()
     kernel = "from pcfix.jit import jit\n{}\n@jit()\ndef {}():\n    return {}\n"
     (package / "outer.py").write_text(kernel.format("from pcfix.inner import inner", "outer", "inner()"))

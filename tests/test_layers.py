@@ -18,7 +18,7 @@ LAYERS = [
     "models",
     "kernels",
 ]
-WITHOUT_TORCH = ["evaluation", "simulation", "formats", "cloud", "geometry"]
+WITHOUT_TORCH = ["evaluation", "simulation", "formats", "cloud", "geometry", "jit"]
 
 
 def imports(layer):

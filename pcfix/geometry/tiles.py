@@ -22,7 +22,7 @@ class Tile:
 
     def local(self, points: np.ndarray) -> np.ndarray:
         """The tile's points as float32, centred while they are still float64."""
-        return ((points[self.rows] - self.centre) / self.unit).clip(-FARTHEST, FARTHEST).astype(np.float32)
+        return ((points.take(self.rows, 0) - self.centre) / self.unit).clip(-FARTHEST, FARTHEST).astype(np.float32)
 
 
 def cut_tiles(cells: Cells, most_points: int, wanted: np.ndarray | None = None) -> Iterator[Tile]:
@@ -42,7 +42,8 @@ def cut_tiles(cells: Cells, most_points: int, wanted: np.ndarray | None = None) 
         centre = np.median(cells.centres[core], axis=0)
         too_wide = (np.abs(cells.centres[core] - centre).max(axis=1) > WIDEST * cells.radii[core]).any()
         too_many = cells.sizes[core].sum() > most_points
-        seen = core if too_many or too_wide else np.union1d(core, cells.near(cells.centres[core], HALO_POINTS))
+        needs_halo = not (too_many or too_wide or len(core) == len(cells))
+        seen = np.union1d(core, cells.near(cells.centres[core], HALO_POINTS)) if needs_halo else core
         if len(core) > 1 and (too_wide or cells.sizes[seen].sum() > most_points):
             waiting += [((first + end) // 2, end), (first, (first + end) // 2)]
             continue

@@ -5,15 +5,19 @@ import functools
 import inspect
 import logging
 import os
+import re
 import sys
 import threading
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numba
 from numba.core import event
+
+from pcfix.jit import linking
 
 log = logging.getLogger(__name__)
 
@@ -47,10 +51,14 @@ def jit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
         # numba notices changes only to a kernel's own file, but compiles in what it calls. The name picks the cache.
         if borrowed := _borrowed_code(function.__module__):
             function.__qualname__ += f"_{zlib.crc32(borrowed):08x}"
-        try:
-            return numba.njit(function, cache=True, nogil=True, **options)
-        except RuntimeError:  # neither the package's folder nor the user's cache is writable
-            return numba.njit(function, nogil=True, **options)
+        kernel: Any = numba.njit(function, nogil=True, **options)
+        if kernel is function:  # under NUMBA_DISABLE_JIT
+            return function
+        if linking.IS_TESTED:
+            kernel = linking.Kernel(function, {}, kernel.targetoptions | {"no_cfunc_wrapper": True})
+        with suppress(RuntimeError):  # neither the package's folder nor the user's cache is writable
+            kernel.enable_caching()
+        return kernel
 
     return decorate
 
@@ -62,7 +70,7 @@ def _borrowed_code(name: str) -> bytes:
     homes = {
         value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", None) or "" for value in values
     }
-    modules = [sys.modules[home] for home in sorted(homes - {name, __name__}) if home.startswith("pcfix.")]
+    modules = [sys.modules[home] for home in sorted(homes - {name}) if re.match(r"pcfix\.(?!jit\b)", home)]
     return b"".join(
         Path(inspect.getfile(module)).read_bytes() + _borrowed_code(module.__name__)
         for module in modules
