@@ -80,7 +80,11 @@ def process(
             complain(str(outcome.error))
         if routes.tasks:
             las_sets = tile_sets([*routes.tasks, *plan.skipped])
-            with spread.executor(JobSpec(make_job, threads)) as executor, progress_bar(command, quiet) as advance:
+            with (
+                _compile_helper(command, threads, spread),
+                spread.executor(JobSpec(make_job, threads)) as executor,
+                progress_bar(command, quiet) as advance,
+            ):
                 device = executor.device
                 for outcome in routes.run(executor, advance):
                     if outcome.task in plan.notes and not outcome.error:
@@ -105,6 +109,15 @@ def process(
             say(f"failed: {outcome.task.source}")
     if failed:
         raise typer.Exit(1)
+
+
+def _compile_helper(command: str, threads: int | None, spread: Spread) -> AbstractContextManager[None]:
+    """Only commands start one: in a program that embeds Python, `sys.executable` may be that program."""
+    if command not in ("denoise", "upsample") or threads == 1 or spread.scheduler or spread.gpus:
+        return nullcontext()
+    from pcfix.jit.helper import compiling_ahead
+
+    return compiling_ahead()
 
 
 def limit_reader_threads(threads: int | None) -> None:

@@ -38,7 +38,7 @@ class KDTree:
         return squared, rows
 
 
-@jit(inline="always")
+@jit(forceinline=True)
 def _partition(columns: np.ndarray, order: np.ndarray, axis: int, start: int, stop: int, pivot: float) -> int:
     """Moves the rows below `pivot` to the front, with no branch to mispredict, and returns where they end."""
     xs, ys, zs, keys, end = columns[0], columns[1], columns[2], columns[axis], np.uint64(start)

@@ -6,12 +6,15 @@ loop has three such callers. Here a function that Python cannot call is only lin
 This rests on numba's internals, so a release that it has not been tested with compiles in numba's own way.
 """
 
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, ClassVar
 
 import numba
 from llvmlite import binding
 from numba.core import codegen, types
+from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher, cpu_target
 
@@ -21,6 +24,13 @@ _ENTRY_POINT = "_ZN7cpython"  # how the name of a wrapper for Python starts
 
 class _Library(codegen.JITCodeLibrary):
     _is_only_linked = False
+
+    def _optimize_functions(self, ll_module: Any) -> None:
+        """numba builds a pass manager even for a function that is only declared, and most are."""
+        if numba.version_info.short >= (0, 68):  # earlier releases need the module itself
+            ll_module.data_layout = self._codegen._data_layout
+            ll_module = SimpleNamespace(functions=[each for each in ll_module.functions if not each.is_declaration])
+        super()._optimize_functions(ll_module)
 
     def _optimize_final_module(self) -> None:
         self._is_only_linked = not any(each.name.startswith(_ENTRY_POINT) for each in self._final_module.functions)
@@ -49,7 +59,18 @@ class _Callee(CPUDispatcher):
 
 
 class Kernel(CPUDispatcher):
+    before_compiling: ClassVar[dict["Kernel", Callable[[], None]]] = {}
+
+    def is_missing(self, sig: tuple) -> bool:
+        """Whether there is a disk cache, and it lacks the version for these argument types."""
+        cache: Any = self._cache
+        if not isinstance(cache, FunctionCache):
+            return False
+        return cache._index_key(sig, cpu_target.target_context.codegen()) not in cache._cache_file._load_index()
+
     def compile(self, sig: Any) -> Any:
+        if wait := self.before_compiling.get(self):
+            wait()
         generator = cpu_target.target_context.codegen()
         with global_compiler_lock:  # so no other thread's function is compiled this way
             usual, generator._library_class = generator._library_class, _Library

@@ -74,6 +74,7 @@ def room_for(width: int) -> np.ndarray:
 @jit(error_model="numpy")
 def multiply_tile(x: np.ndarray, packed: np.ndarray, out: np.ndarray, then: int, room: np.ndarray) -> None:
     """`linear` for one tile `x` (at most TILE, in), on one thread. `out` may be `x`; `room` is from `room_for`."""
+    simd.never_inline()
     half, count = x.shape[1] // 2, len(x)
     scales, floats = room[TILE * half :].view(np.float32), packed.view(np.float32)
     for row in range(count):

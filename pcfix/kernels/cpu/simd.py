@@ -153,6 +153,16 @@ def add_pair_products(typing: Any, totals: Any, a: Any, b: Any) -> Any:
     return totals(totals, a, b), build
 
 
+@_operation
+def never_inline(typing: Any) -> Any:
+    """Keeps the calling function whole. Copies of a long one take time to compile, and save none."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.function.attributes.add("noinline")
+
+    return types.none(), build
+
+
 def _address(context: Any, builder: Any, array: Any, values: Any, vector: Any) -> Any:
     """`values` begin with the array and the place in it."""
     assert array.layout == "C"
