@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import pytest
 
 import pcfix
 from pcfix.geometry.kdtree import KDTree
+from pcfix.jit import helper, linking
 
 
 def test_a_kernel_is_compiled_again_when_one_that_it_calls_changes(tmp_path):
@@ -28,3 +30,52 @@ def test_kernels_share_torchs_threads_even_where_tbb_is_installed():
     pytest.importorskip("numba.np.ufunc.omppool")
     KDTree(np.eye(3))
     assert numba.threading_layer() == "omp"
+
+
+def test_the_helpers_list_names_what_denoising_compiles():
+    """If not, run benchmarks/first_run.py --record."""
+    pcfix.denoise(pcfix.read(Path(__file__).parents[1] / "docs/sample.ply"), device="cpu")
+    for each in helper.listed():
+        assert set(each.argument_types()) <= set(each.kernel().signatures), each.name
+
+
+AHEAD = r"""
+import os, signal, sys, numpy as np
+from pathlib import Path
+from numba.core.caching import NullCache
+from pcfix.geometry import distinct
+from pcfix.jit import helper
+lines = helper.LIST.read_text().splitlines()
+helper.LIST = Path("list.txt")
+helper.LIST.write_text(next(line for line in lines if "_find_first" in line) + "\npcfix.errors\tgone\t(int64,)")
+{before}
+try:
+    with helper.compiling_ahead():
+        {inside}
+        distinct.distinct(np.eye(3))
+except KeyboardInterrupt:
+    pass
+try:
+    os.waitpid(-1, os.WNOHANG)
+except ChildProcessError:
+    print(len(distinct._find_first.stats.cache_hits), len(distinct._find_first.signatures))
+"""
+
+
+@pytest.mark.skipif(os.name != "posix" or not linking.IS_TESTED, reason="needs waitpid, and a numba that is helped")
+@pytest.mark.parametrize(
+    ("before", "inside", "loaded_and_ready"),
+    [
+        ("", "", "1 1"),
+        ("sys.executable = 'no-such-python'", "", "0 1"),
+        ("sys.executable = 'false'", "", "0 1"),
+        ("distinct._find_first._cache = NullCache()", "assert not helper.Kernel.before_compiling", "0 1"),
+        ("signal.signal(signal.SIGINT, signal.default_int_handler)", "signal.raise_signal(signal.SIGINT)", "0 0"),
+    ],
+    ids=["helps", "cannot start", "dies", "no cache", "interrupted"],
+)
+def test_a_helper_compiles_ahead_and_is_gone_afterwards(tmp_path, before, inside, loaded_and_ready):
+    line = [sys.executable, "-c", AHEAD.format(before=before, inside=inside)]
+    settings = {"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_NUM_THREADS": "2"}
+    ran = subprocess.run(line, cwd=tmp_path, env=os.environ | settings, capture_output=True, text=True, timeout=120)
+    assert (ran.stdout.strip(), ran.stderr) == (loaded_and_ready, "")

@@ -6,6 +6,7 @@ lacks, or the helper fails at, is compiled on first use.
 """
 
 import gc
+import logging
 import os
 import subprocess
 import sys
@@ -21,6 +22,8 @@ import numba
 from numba.core.sigutils import normalize_signature
 
 from pcfix.jit.linking import Kernel
+
+log = logging.getLogger(__name__)
 
 LIST = Path(__file__).with_name("first_run.txt")
 
@@ -66,6 +69,7 @@ def compiling_ahead() -> Iterator[None]:
                     stderr=subprocess.DEVNULL,
                     env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
                 )
+                log.info("compiling the neighbour search in a second process (first run only)")
                 _await_kernels(missing, process)
         yield
     finally:

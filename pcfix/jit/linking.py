@@ -63,7 +63,7 @@ class Kernel(CPUDispatcher):
 
     def is_missing(self, sig: tuple) -> bool:
         """Whether there is a disk cache, and it lacks the version for these argument types."""
-        cache: Any = self._cache
+        cache: Any = self._cache  # type: ignore[attr-defined]
         if not isinstance(cache, FunctionCache):
             return False
         return cache._index_key(sig, cpu_target.target_context.codegen()) not in cache._cache_file._load_index()
