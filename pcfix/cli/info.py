@@ -57,6 +57,7 @@ def table(path: str, facts: dict[str, Any]) -> str:
         "duplicates": f"{facts['duplicate_points']:,}",
         "faces": f"{facts['faces']:,}" if facts["faces"] else None,
         **{end: facts[end] and " ".join(f"{value:.12g}" for value in facts[end]) for end in ("min", "max")},
+        "size": facts["min"] and " x ".join(f"{b - a:.5g}" for a, b in zip(facts["min"], facts["max"], strict=True)),
         "spacing": facts["spacing"] and f"{facts['spacing']:.3g}" + " m" * in_degrees,
         "CRS": (facts["crs"] or "none") + ", in degrees" * in_degrees,
         "fields": ", ".join(f"{name}:{kind}" for name, kind in facts["fields"].items()) or "none",

@@ -16,6 +16,7 @@ def summary(cloud: Cloud) -> dict[str, Any]:
     finite = cloud.points if is_finite.all() else cloud.points[is_finite]
     spots = pl.DataFrame(finite, orient="row").unique(maintain_order=True).to_numpy(order="c").reshape(-1, 3)
     frame = cloud.metric_frame()
+    grid = cloud.grid and cloud.grid[:: -1 if cloud.grid_by_columns else 1]
     return {
         "format": cloud.source.description if cloud.source else None,
         "points": len(cloud),
@@ -23,7 +24,7 @@ def summary(cloud: Cloud) -> dict[str, Any]:
         "unmeasured_points": len(cloud) - int(np.count_nonzero(measured(cloud.points))),
         "duplicate_points": len(finite) - len(spots),
         "faces": len(cloud.polygons or ()),
-        "grid": {"width": cloud.grid[1], "height": cloud.grid[0]} if cloud.grid else None,
+        "grid": grid and {"width": grid[1], "height": grid[0]},
         "min": [float(axis.min()) for axis in finite.T] if len(finite) else None,
         "max": [float(axis.max()) for axis in finite.T] if len(finite) else None,
         "spacing": median_spacing(frame.to_metric(spots)),

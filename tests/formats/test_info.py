@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 from formats.samples import FILES, saved
@@ -39,3 +40,10 @@ def test_a_bad_file_does_not_stop_the_others(tmp_path):
     assert result.stderr == f"error: {files[0]}: not a PLY file: its first line is not 'ply'\n"
     assert [line for line in result.stdout.splitlines() if line[0] != " "] == [str(path) for path in files[1:]]
     assert "6, organised as 3 x 2" in result.stdout
+
+
+def test_a_ptx_is_as_wide_as_it_has_columns_and_its_size_is_shown(command):
+    rows = "".join(f"{column} {row / 2} 1 0.5\n" for column in range(3) for row in range(2))
+    Path("a.ptx").write_text("3\n2\n0 0 0\n1 0 0\n0 1 0\n0 0 1\n1 0 0 0\n0 1 0 0\n0 0 1 0\n0 0 0 1\n" + rows)
+    shown = " ".join(command("info a.ptx").out.decode().split())
+    assert "organised as 3 x 2" in shown and "size 2 x 0.5 x 0" in shown
