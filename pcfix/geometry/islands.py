@@ -10,10 +10,11 @@ import numpy as np
 
 from pcfix.geometry.cells import Cells
 from pcfix.geometry.components import connected_components
+from pcfix.geometry.spacing import spacing_from
 
-RANK = 8  # the distance to this neighbour, of about 1.6 spacings, is the unit of length
-GAP = 100  # in units: at least so much is empty around an island, before the move and after it
-SPARSEST = 10  # a group whose own unit is so many times the usual may be part of a sparse surface, and stays
+RANK = 8  # of the neighbour that gives the spacing
+GAP = 160  # in spacings: at least so much is empty around an island, before the move and after it
+SPARSEST = 10  # a group whose own spacing is so many times the usual may be part of a sparse surface, and stays
 WIDE = 20  # in gaps from the middle: a narrower cloud fits one tile as it is
 WIDTHS = (0.25, 1, 4, 16)  # in gaps: the classes of islands. A wider one fills whole tiles, and stays
 
@@ -27,18 +28,18 @@ def gather_islands(cells: Cells) -> np.ndarray | None:
     if len(cells) < 2:
         return None
 
-    def units_at(rows: np.ndarray) -> np.ndarray:
-        return np.sqrt(cells.points_tree.query(points[rows], RANK + 1)[0][:, -1])
+    def spacing_at(rows: np.ndarray) -> np.ndarray:
+        return spacing_from(np.sqrt(cells.points_tree.query(points[rows], RANK + 1)[0][:, -1]), RANK)
 
-    unit = float(np.median(units_at(cells.starts[: -1 : len(cells) // 1000 + 1])))
-    if not 0 < WIDE * (gap := GAP * unit) < np.abs(cells.centres - np.median(cells.centres, axis=0)).max():
+    usual = float(np.median(spacing_at(cells.starts[: -1 : len(cells) // 1000 + 1])))
+    if not 0 < WIDE * (gap := GAP * usual) < np.abs(cells.centres - np.median(cells.centres, axis=0)).max():
         return None
     part = _parts(points, gap)
     counts, by_part = np.bincount(part), np.argsort(part, kind="stable")
     starts = np.cumsum(counts) - counts
     low, high = (np.stack([end.reduceat(x[by_part], starts) for x in points.T], 1) for end in (np.minimum, np.maximum))
     typical, widths = by_part[starts + counts // 2], (high - low).max(1)
-    is_island = (units_at(typical) < SPARSEST * unit) & (widths < WIDTHS[-1] * gap)
+    is_island = (spacing_at(typical) < SPARSEST * usual) & (widths < WIDTHS[-1] * gap)
     is_island[largest := counts.argmax()] = False
     if not is_island.any():
         return None
