@@ -40,12 +40,6 @@ def cupboard(rng: Generator) -> np.ndarray:
     return np.concatenate([*parts, block((width, board, height), (0, -depth / 2, 0))])
 
 
-def lamp(rng: Generator) -> np.ndarray:
-    foot, stem, shade, start = rng.uniform(0.05, 0.3), rng.uniform(0.005, 0.04), rng.uniform(0.08, 0.4), rng.random()
-    stand = revolved([(0, 0), (foot, 0), (foot, 0.03), (stem, 0.04), (stem, 0.9)])
-    return np.concatenate([stand, revolved([(shade, 0.5 + 0.4 * start), (shade * rng.uniform(0.2, 1), 1)])])
-
-
 def solid(rng: Generator) -> np.ndarray:
     """An ellipsoid, a ring, a cylinder or a vase."""
     along = np.linspace(0, np.pi, 20)
@@ -56,6 +50,3 @@ def solid(rng: Generator) -> np.ndarray:
         np.stack([0.6 + 0.3 * np.sin(rng.uniform(1, 3) * along + rng.uniform(0, 7)), along], 1),
     )[rng.integers(4)]
     return revolved(profile, 32) * rng.uniform(0.5, 1, 3)
-
-
-FURNITURE = (table, table, table, cupboard, cupboard, lamp, solid)
