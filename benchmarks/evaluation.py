@@ -1,17 +1,20 @@
 """Times `pcfix eval` beside Open3D scripts that read the same files, as whole commands.
 
-    python benchmarks/evaluation.py [--points N] [--punet FOLDER] [--cases mesh reference partial]
+    python benchmarks/evaluation.py [--points N] [--punet FOLDER] [--cases mesh reference partial] [--cpu]
 
 The inputs are generated: a rippled torus, with noise of about one point spacing. FOLDER holds the PU-Net test set as
 meshes/, clean_50000/ and noisy_50000_1/. Each time is the best of --repeats runs, taken in turns.
+--cpu counts CPU seconds instead, for a run that is held to one core.
 """
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -63,14 +66,18 @@ def generate(folder: Path, count: int) -> None:
         pcfix.write(folder / f"{name}.ply", points.astype(np.float32))
 
 
-def race(commands: dict[str, list[object]], repeats: int) -> dict[str, tuple[float, str]]:
+def cpu_seconds() -> float:
+    return sum(os.times()[:4])
+
+
+def race(commands: dict[str, list[object]], repeats: int, clock: Callable[[], float]) -> dict[str, tuple[float, str]]:
     """Each command's best time, and what it printed."""
     results = dict.fromkeys(commands, (np.inf, ""))
     for _ in range(repeats):
         for name, command in commands.items():
-            start = time.perf_counter()
+            start = clock()
             done = subprocess.run([sys.executable, *map(str, command)], check=True, capture_output=True, text=True)
-            results[name] = min(results[name], (time.perf_counter() - start, done.stdout))
+            results[name] = min(results[name], (clock() - start, done.stdout))
     return results
 
 
@@ -80,7 +87,9 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--cases", nargs="*", choices=CASES, default=list(CASES))
     parser.add_argument("--punet", type=Path, metavar="FOLDER")
+    parser.add_argument("--cpu", dest="clock", action="store_const", const=cpu_seconds, default=time.perf_counter)
     options = parser.parse_args()
+    clock = options.clock
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         generate(folder, options.points)
@@ -90,19 +99,19 @@ def main() -> None:
             files, report = [folder / f"{result}.ply", folder / f"{truth}.ply"], folder / "report.json"
             ours = ["-m", "pcfix", "eval", files[0], f"--{role}", files[1], "--report", report]
             peers = {peer: ["-c", script, *files] for peer, script in scripts.items()}
-            results = race({"pcfix": ours} | peers, options.repeats)
+            results = race({"pcfix": ours} | peers, options.repeats, clock)
             seconds, mean = results.pop("pcfix")[0], json.loads(report.read_text())["mean"][f"to_{role}_mean"]
             clouds = [pcfix.read(path) for path in files]
-            start = time.perf_counter()
+            start = clock()
             pcfix.evaluate(clouds[0], **{role: clouds[1]})
-            print(f"{case}: pcfix {seconds:.2f} s (pcfix.evaluate alone {time.perf_counter() - start:.2f} s)")
+            print(f"{case}: pcfix {seconds:.2f} s (pcfix.evaluate alone {clock() - start:.2f} s)")
             for peer, (theirs, printed) in results.items():
                 gap = abs(float(printed) / mean - 1)
                 print(f"  {peer}: {theirs:.2f} s, {theirs / seconds:.2f} times ours; means differ by {gap:.0e}")
     if punet := options.punet:
         command = ["-m", "pcfix", "eval", punet / "noisy_50000_1", "--mesh", punet / "meshes"]
         commands = {"mesh and reference": [*command, "--reference", punet / "clean_50000"], "mesh only": command}
-        for truth, (seconds, _) in race(commands, options.repeats).items():
+        for truth, (seconds, _) in race(commands, options.repeats, clock).items():
             print(f"PU-Net folder, {truth}: {seconds:.2f} s")
 
 
