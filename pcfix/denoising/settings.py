@@ -87,7 +87,7 @@ class Tuning:
     fewest_in_subset: int = 500
     clumpy: tuple[float, float] = (2.7, 1.05)  # overlapping stacks: under this dimension, and noise in local scales
     # Pairs of a dimension after the moves (2 is a surface, 3 a volume) and the noise that must go with it.
-    still_thick: tuple[tuple[float, float], ...] = ((2.55, 0), (2.38, 1.5), (2.12, 1.63))
+    still_thick: tuple[tuple[float, float], ...] = ((2.55, 0), (2.05, 1.43))
 
     # Stacked frames
     widest_stack: float = 0.15  # its scatter, over the distance to the fourth nearest stack
