@@ -27,9 +27,13 @@ class Correction(NamedTuple):
 
 def limit(sites: Sites, prediction: Prediction, noise: np.ndarray, options: DenoisingOptions) -> Correction:
     """Roughness or a move beyond what the noise explains is detail. The further beyond, the less the point moves."""
-    share = surface_share(sites, prediction) * (typical(prediction.noise) < TUNING.drowned * _radius(sites.points))
-    needed = np.maximum(prediction.noise / TUNING.roughest, lengths(prediction.move) / TUNING.longest_move)
+    length, share = lengths(prediction.move), surface_share(sites, prediction)
+    needed = np.maximum(prediction.noise / TUNING.roughest, length / TUNING.longest_move)
     explained = np.divide(noise, needed, out=np.ones_like(needed), where=needed > noise) ** 2
+    # A lone point just off a bare surface looks like a leaf, but is the tail of the noise.
+    is_bare = sites.cells.spread(sites.cells.means(share) > 1 - TUNING.smoothest) & (sites.foliage == 0)
+    share[is_bare & (explained > 0.5) & (length > TUNING.tail * prediction.scale)] = 1
+    share *= typical(prediction.noise) < TUNING.drowned * _radius(sites.points)
     chance = outlier_chance(sites, prediction, noise)
     status = np.select([chance > options.outlier_threshold, share == 0], [Status.OUTLIER, Status.NOT_SURFACE])
     status[(status == Status.DENOISED) & (share * explained < 0.9)] = Status.LIMITED

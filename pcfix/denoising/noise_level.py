@@ -60,12 +60,9 @@ def _of_flattest(sites: Sites) -> float:
     small, large = np.quantile(cells.radii, [TUNING.smoothest, 1 - TUNING.smoothest])
     if large > TUNING.even_density * small:  # not from the air; a tripod scanner's range steps are flat too
         return np.inf
-    some = slice(None, None, len(cells) // 512 | 1)
-    probes = sites.points[cells.sample(5)[some].ravel()]
-    thin, narrow, long = fit_planes(sites.points, cells.points_tree.query(probes, 8)[1]).spreads.T
-    # The points of one scan line or one depth step are also flat, however noisy the sensor is.
-    roundest, widest, thinnest = TUNING.fair_fit
-    is_fair = (narrow > roundest * long) & (long > widest * cells.radii[some].repeat(5)) & (thin > thinnest * long)
+    probes = sites.points[cells.sample(5)[:: len(cells) // 512 | 1].ravel()]
+    thin, _, long = fit_planes(sites.points, cells.points_tree.query(probes, 8)[1]).spreads.T
+    is_fair = thin > TUNING.thinnest_fit * long
     return float(np.quantile(np.where(is_fair, thin, np.inf), TUNING.smoothest, method="lower") / TUNING.flattest_fit)
 
 

@@ -1,6 +1,6 @@
 """From the rows of a cloud to the points that the networks see."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -55,6 +55,7 @@ def refusal(cloud: Cloud, options: DenoisingOptions) -> PcfixError | None:
 def prepare(cloud: Cloud, options: DenoisingOptions) -> PreparedCloud:
     if error := refusal(cloud, options):
         raise error
+    cloud = replace(cloud, keeps_face_normals=options.normals == "keep")
     status = status_by_file(cloud, options.classes)
     status[~measured(cloud.points)] = Status.NOT_MEASURED
     if (triangles := cloud.triangles()) is not None:  # many faces may share a true corner at (0, 0, 0)

@@ -13,7 +13,7 @@ CHOICES = {"along": (None, "any", "normal", "z", "ray"), "normals": ("refresh", 
 class DenoisingOptions:
     """Distances are in the cloud's unit, or in metres where it is in degrees."""
 
-    fast: bool = False  # two steps of the network instead of four
+    fast: bool = False  # the light network, or the first two steps of `model`
     noise: float | None = None  # the points' RMS distance from their surface; None estimates it
     max_move: float | None = None  # 0 only finds the outliers
     along: str | None = None  # "any", "normal", "z" or "ray"; None chooses
@@ -45,6 +45,7 @@ class Tuning:
     """A spacing is the usual distance between neighbours. A pair is where a fade starts, and where it is complete."""
 
     fewest_points: int = 200  # with fewer the network does more harm than good
+    heavy_noise: float = 0.65  # in local scales, or about 1.2 spacings: beyond it the light network leaves too much
 
     # The sensor's noise level, and the limit on a move
     smoothest: float = 0.1  # the share of a region's cells that is taken to show nothing but noise
@@ -52,7 +53,7 @@ class Tuning:
     even_regions: tuple[tuple[int, float], ...] = ((6000, 1.7), (2000, 1.22))
     estimate_spread: float = 1.6  # times that of the smoothest cells: estimates up to it differ only by chance
     flattest_fit: float = 0.5  # in noise levels: the scatter of 8 points about their plane, in the smoothest tenth
-    fair_fit: tuple[float, float, float] = (0.45, 0.17, 3e-4)  # its least width, length in cell radii, and thickness
+    thinnest_fit: float = 3e-4  # of its length; one depth step is flatter, however noisy the sensor is
     even_density: float = 2.5  # the most that cell radii differ by, in a scan for which those fits count
     misread: float = 2.0  # times the level of those fits: a higher one from the denoiser is not believed
     sparse_noise: float = 0.04  # in local scales, at most, for that; heavier noise that is smooth also fits well
@@ -69,7 +70,6 @@ class Tuning:
     longest_tail: tuple[float, float] = (5.5, 4.1)
     many_strays: float = 0.003  # a share of the points
     denoiser_odds: float = 8.0  # a factor; few of the points that the denoiser learnt from were outliers
-    most_raised: float = 40.0  # times the surface model's chance, which knows rough ground better
     sunken_window: int = 5000  # points around a low group: wider than a courtyard
     sunken_share: float = 0.012  # of them, at most, are in the group
     sunken_gap: float = 4.0  # in local scales, of about 1.6 spacings: the empty height above it
@@ -90,7 +90,6 @@ class Tuning:
     still_thick: tuple[tuple[float, float], ...] = ((2.55, 0), (2.05, 1.43))
 
     # Stacked frames
-    widest_stack: float = 0.15  # its scatter, over the distance to the fourth nearest stack
     most_touching: int = 30  # stacks in one connected group; a larger one is a surface
     least_kurtosis: float = 0.88  # of a Gaussian's; a ball of leaves has 0.7, and a post 0.6
     quadric_stacks: int = 20  # under one fitted quadric

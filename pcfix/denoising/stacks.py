@@ -47,11 +47,6 @@ def merge_stacks(points: np.ndarray, tree: KDTree) -> Stacks | None:
     if len(stacks.sizes) < TUNING.fewest_points or not _scatter_like_noise(points, stacks):
         return None
     tree, parts = KDTree(stacks.centres), np.array_split(np.arange(len(stacks.sizes)), len(stacks.sizes) // 50_000 + 1)
-    if (
-        np.median(stacks.scatter() / np.sqrt(tree.query(stacks.centres, 5)[0][:, -1]).clip(1e-300))
-        > TUNING.widest_stack
-    ):
-        return None
     centres, fitted = map(np.concatenate, zip(*(_on_quadrics(stacks, tree, rows) for rows in parts), strict=True))
     return stacks._replace(centres=centres, fitted=fitted)
 

@@ -77,6 +77,13 @@ def test_noise_of_many_spacings_is_removed(count, spacings):
     assert shape.left(pcfix.denoise(noisy).points, noisy) < 0.2
 
 
+def test_a_surface_beside_stacked_frames_is_not_merged():
+    stacked, other = sphere(1200), sphere(6000, seed=5)
+    result = pcfix.denoise(np.r_[stacked.noisy(0.03, repeats=20), other.noisy(0.1) + 4])
+    assert len(np.unique(result.points[:-6000], axis=0)) < 1300
+    assert len(np.unique(result.points[-6000:], axis=0)) == 6000
+
+
 @pytest.mark.parametrize("spacings", [0.03, 0.25])
 def test_stacked_frames_are_denoised(spacings):
     shape = sphere(1200)

@@ -78,6 +78,14 @@ def test_a_patch_of_echoes_under_the_ground_is_junk_but_a_courtyard_is_not(rng):
     echoes, courtyard = town - np.outer(in_patch, 25 * UP), town + np.outer(~in_patch & (from_middle < 15), 15 * UP)
     assert np.array_equal(pcfix.denoise(echoes, max_move=0).outliers, in_patch)
     assert not pcfix.denoise(courtyard, max_move=0).outliers.any()
+    beside_a_deeper_stray = pcfix.denoise(np.r_[echoes, [[65, 60, -40]]], max_move=0)
+    assert np.array_equal(beside_a_deeper_stray.outliers, np.r_[in_patch, True])
+
+
+def test_a_sparse_floor_under_a_dense_ceiling_is_no_junk(rng):
+    ceiling, floor = ground(rng, 40_000, 0.025) + 2.5 * UP, ground(rng, 400, 0.25)
+    chances = pcfix.denoise(measured(rng, np.r_[ceiling, floor], 0.002), max_move=0).outlier_chance
+    assert np.mean(chances[len(ceiling) :] > 0.3) < 0.1
 
 
 def test_the_threshold_decides_and_the_denoiser_does_not_run_when_nothing_may_move(rng):
