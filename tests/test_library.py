@@ -89,3 +89,16 @@ def test_workers_denoise_before_and_after_their_parent_and_waiting_threads_sleep
     line, root = [sys.executable, "-c", FORKS], Path(pcfix.__file__).parents[1]
     done = subprocess.run(line, cwd=root, env=TWO_THREADS, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("job", [pcfix.denoise, pcfix.upsample])
+def test_torchs_default_type_and_device_do_not_reach_the_networks(job):
+    points = np.random.default_rng(0).random((600, 3)) * [1, 1, 0.02]
+    expected = job(points).points
+    torch.set_default_dtype(torch.float64)
+    try:
+        with torch.device("meta"):
+            np.testing.assert_array_equal(job(points).points, expected)
+            assert (torch.empty(0).dtype, torch.empty(0).device.type) == (torch.float64, "meta")
+    finally:
+        torch.set_default_dtype(torch.float32)
