@@ -1,5 +1,7 @@
+import ctypes
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -79,3 +81,18 @@ def test_a_helper_compiles_ahead_and_is_gone_afterwards(tmp_path, before, inside
     settings = {"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_NUM_THREADS": "2"}
     ran = subprocess.run(line, cwd=tmp_path, env=os.environ | settings, capture_output=True, text=True, timeout=120)
     assert (ran.stdout.strip(), ran.stderr) == (loaded_and_ready, "")
+
+
+@pytest.mark.skipif(not linking.IS_TESTED, reason="numba's own way of compiling loses it")
+def test_ctrl_c_inside_llvm_is_not_lost(monkeypatch):
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    interrupt = ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(signal.SIGINT))  # a callback, as LLVM's are
+    optimise = linking._Library._optimize_final_module
+    monkeypatch.setattr(linking._Library, "_optimize_final_module", lambda self: (interrupt(), optimise(self)))
+    kernel = linking.Kernel(lambda: 7, {}, {"nopython": True})
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            kernel()
+        assert kernel() == 7 and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    finally:
+        signal.signal(signal.SIGINT, usual)

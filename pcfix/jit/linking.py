@@ -18,6 +18,8 @@ from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher, cpu_target
 
+from pcfix.jit.interrupts import deferred_interrupts
+
 IS_TESTED = (0, 61) <= numba.version_info.short <= (0, 68)
 _ENTRY_POINT = "_ZN7cpython"  # how the name of a wrapper for Python starts
 
@@ -72,7 +74,7 @@ class Kernel(CPUDispatcher):
         if wait := self.before_compiling.get(self):
             wait()
         generator = cpu_target.target_context.codegen()
-        with global_compiler_lock:  # so no other thread's function is compiled this way
+        with global_compiler_lock, deferred_interrupts():  # locked, so no other thread's function is compiled this way
             usual, generator._library_class = generator._library_class, _Library
             try:
                 return super().compile(sig)
