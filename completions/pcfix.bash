@@ -29,7 +29,7 @@ _pcfix() {
     *' info --format '*) choices='asc csv e57 las laz npy obj off pcd ply pts stl tsv txt xyz xyzn xyzrgb' ;;
     *' info '*' -'*) choices='--json --format --columns --help -h' ;;
     *' models '*' -'*) choices='--json --help -h' ;;
-    *' train --arch '*) choices='ascent score unfold pn-fc pn-tree 2pn-fc 2pn-tree surface' ;;
+    *' train --arch '*) choices='ascent light score unfold pn-fc pn-tree 2pn-fc 2pn-tree surface' ;;
     *' train --from '*) choices='ascent unfold surface score 2pn-tree' ;;
     *' train --device '*) choices='auto cpu cuda mps' ;;
     *' train '*' -'*) choices='--output -o --arch --from --minutes --steps --resume --config --unsupervised --up --columns --batch --learning-rate --lr --seed --set --quiet -q --device --threads --help -h' ;;

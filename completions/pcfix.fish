@@ -104,7 +104,7 @@ complete -c pcfix -n 'test (commandline -opc)[2..2] = models 2>/dev/null' -l hel
 complete -c pcfix -n __fish_use_subcommand -f -a train -d 'Train or fine-tune a model on your own data'
 complete -c pcfix -n 'test (commandline -opc)[2..2] = train 2>/dev/null' -a 'denoise complete surface'
 complete -c pcfix -n 'test (commandline -opc)[2..2] = train 2>/dev/null' -l output -s o -r -d 'The folder for the model and log'
-complete -c pcfix -n 'test (commandline -opc)[2..2] = train 2>/dev/null' -l arch -x -a 'ascent score unfold pn-fc pn-tree 2pn-fc 2pn-tree surface' -d 'Default, that of the shipped model'
+complete -c pcfix -n 'test (commandline -opc)[2..2] = train 2>/dev/null' -l arch -x -a 'ascent light score unfold pn-fc pn-tree 2pn-fc 2pn-tree surface' -d 'Default, that of the shipped model'
 complete -c pcfix -n 'test (commandline -opc)[2..2] = train 2>/dev/null' -l from -r -a 'ascent unfold surface score 2pn-tree' -d 'Fine-tune one of pcfix models, or a weights file'
 complete -c pcfix -n 'test (commandline -opc)[2..2] = train 2>/dev/null' -l minutes -x -d 'Train for this long'
 complete -c pcfix -n 'test (commandline -opc)[2..2] = train 2>/dev/null' -l steps -x -d 'Train for this many steps'
