@@ -116,17 +116,17 @@ class CompletionSettings:
 
     # Solids
     coarse_voxels: int = 120  # along the diagonal, to tell inside from outside; the mesh has twice as many
-    widest_sample: float = 2  # voxels; a lone point stands for no wider a square
-    measured_opacity: float = 5  # optical depth of a measured surface
-    guess_opacity: float = 1.5  # of the model's surface, which is often drawn in several places
-    haze_opacity: float = 6  # of the model's points when smeared out...
-    haze_blur: float = 2  # ...over so many voxels, so that light does not leak between them
-    inside_openness: float = 0.22  # of all directions; a voxel that sees out in fewer is inside
+    widest_sample: float = 3  # voxels; a lone point stands for no wider a square
+    opacity: float = 4  # optical depth of a surface that was measured, or that the model is sure of
+    haze_opacity: float = 2.5  # of the model's other points, which are smeared out...
+    haze_blur: float = 2.5  # ...over so many voxels, so that light does not leak between them
+    glow: float = 1.7  # brightness of a surface's outer side, seen square on; the sky has 1, which is also the limit
+    inside_openness: float = 0.4  # of the sky's brightness; a darker voxel is inside
     hollow_openness: float = 0.25  # of all directions; measured walls that leave fewer open may surround a hollow
-    shell_density: float = 0.1  # surface for each voxel, above which a voxel is part of the object
+    shell_density: float = 0.15  # surface for each voxel, above which a voxel is part of the object
     pull_depth: float = 6  # voxels; deeper points are inside the object, and do not draw its surface
-    pull_level: float = 0.2  # voxels that the surface stays outside the points, so that thin parts survive
-    pull_damping: float = 0.05  # surface for each voxel at which points draw the surface half way to them
+    pull_level: float = 0.15  # voxels that the surface stays outside the points, so that thin parts survive
+    pull_damping: float = 0.03  # surface for each voxel at which points draw the surface half way to them
     trusted_error: float = 0.8  # voxels of expected error at which a point shapes fine detail half as much
     guess_blur: float = 3.5  # voxels over which a guessed surface is smoothed...
     smoothed_error: float = 0.6  # ...half as much at this expected error, in voxels

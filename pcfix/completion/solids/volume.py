@@ -19,22 +19,30 @@ class Samples(NamedTuple):
 
 
 def enclosed_by(grid: Grid, samples: Samples) -> np.ndarray:
-    """A mask of the voxels at the samples or hidden behind them. Unlike a flood fill, it survives gaps."""
+    """A mask of the voxels at the samples or hidden behind them. Unlike a flood fill, it survives gaps.
+
+    Light comes from all round, and then also from the brighter side of each surface. So the space over a seat is
+    outside, though it sees no more sky than the space within a box that lacks a side.
+    """
     voxels, areas, error = samples
-    guessed = error > 0
-    measured = grid.spread(voxels[~guessed], areas[~guessed], 0.7)
-    density, opacity = measured, SETTINGS.measured_opacity * measured
+    guessed, trust = error > 0, _trust(error / 2)
+    sure = grid.spread(voxels, areas * trust, 0.7)
+    # Where the model is unsure its points lie far apart, so they are smeared out to close the gaps between them.
+    haze = grid.spread(voxels, areas * (1 - trust), SETTINGS.haze_blur) if guessed.any() else 0
+    clear, unlit = np.exp(-SETTINGS.opacity * sure - SETTINGS.haze_opacity * haze), np.zeros((3, *grid.shape), "f4")
+    openness, clearest = _light(clear, unlit)
+    # The cavity of a mug with a thin wall is dark on both of that wall's sides. But there is a clear view into it.
+    walled = openness
     if guessed.any():
-        # Where the model is unsure its points lie far apart, so they are smeared out to close the gaps between them.
-        haze = grid.spread(voxels[guessed], np.full(guessed.sum(), areas[guessed].mean()), SETTINGS.haze_blur)
-        density = measured + grid.spread(voxels[guessed], areas[guessed], 0.7)
-        opacity = opacity + SETTINGS.guess_opacity * (density - measured) + SETTINGS.haze_opacity * haze
-    openness, clearest = _light(np.exp(-opacity))
-    # A hollow whose walls were measured, such as a mug's, is dark too. But there is a clear view into it.
-    walled = _light(np.exp(-SETTINGS.measured_opacity * measured))[0] if guessed.any() else openness
+        walled = _light(np.exp(-SETTINGS.opacity * grid.spread(voxels, areas * ~guessed, 0.7)), unlit)[0]
     hollow = scipy.ndimage.binary_opening((clearest > 0.5) & (walled < SETTINGS.hollow_openness), iterations=2)
-    hollow = scipy.ndimage.binary_dilation(hollow, iterations=3, mask=density < SETTINGS.shell_density)
-    return ((openness < SETTINGS.inside_openness) & ~hollow) | (density > SETTINGS.shell_density)
+    hollow = scipy.ndimage.binary_dilation(hollow, iterations=3, mask=sure < SETTINGS.shell_density)
+    for _ in range(2):
+        brighter = np.array(np.gradient(scipy.ndimage.gaussian_filter(openness, 1.2, truncate=2.5)))
+        brighter *= SETTINGS.glow / (np.linalg.norm(brighter, axis=0) + 0.015)
+        openness = _light(clear, brighter)[0]
+    dark = scipy.ndimage.gaussian_filter(openness, 1.2, truncate=2.5) < SETTINGS.inside_openness
+    return (dark & ~hollow) | (sure > SETTINGS.shell_density)
 
 
 def signed_distance(grid: Grid, inside: np.ndarray, samples: Samples) -> np.ndarray:
@@ -80,23 +88,30 @@ def filled(inside: np.ndarray) -> np.ndarray:
     return rooms[1:-1, 1:-1, 1:-1] != rooms[0, 0, 0]
 
 
-@jit()
-def _light(clear: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The mean and the most of the light that reaches each voxel along 26 directions. Each passes on `clear` of it."""
+@jit(fastmath=True)
+def _light(clear: np.ndarray, glow: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and the most of the light that reaches each voxel along 26 directions.
+
+    A voxel passes on the share `clear` of it. For the rest it shines, by the cosine law around its vector in `glow`.
+    """
     mean, most, light = np.zeros_like(clear), np.zeros_like(clear), np.ones_like(clear)
     rows, columns, layers = clear.shape
+    dimmest, full = np.float32(1e-6), np.float32(1)  # subnormal numbers are slow
     for direction in range(27):
         a, b, c = direction // 9 - 1, direction // 3 % 3 - 1, direction % 3 - 1
         if direction == 13:
             continue
+        u, v, w = (np.array([a, b, c]) / np.sqrt(a * a + b * b + c * c)).astype(np.float32)
         for i in range(1, rows - 1):
             x = i if a >= 0 else rows - 1 - i
             for j in range(1, columns - 1):
                 y = j if b >= 0 else columns - 1 - j
+                before, here, passed = light[x - a, y - b], light[x, y], clear[x, y]
+                along_x, along_y, along_z = glow[0, x, y], glow[1, x, y], glow[2, x, y]
                 for k in range(1, layers - 1):
-                    z = k if c >= 0 else layers - 1 - k
-                    value = light[x - a, y - b, z - c] * clear[x, y, z]
-                    light[x, y, z] = value if value > 1e-4 else 0  # subnormal numbers are slow
+                    z = np.uint64(k if c >= 0 else layers - 1 - k)
+                    own = min(max(along_x[z] * u + along_y[z] * v + along_z[z] * w, dimmest), full)
+                    here[z] = own + (before[np.uint64(np.int64(z) - c)] - own) * passed[z]
         mean += light
         np.maximum(most, light, most)
-    return mean / 26, most
+    return mean / np.float32(26), most
