@@ -29,8 +29,9 @@ class NewPoints(NamedTuple):
 
     def between(self, count: int) -> "NewPoints":
         """`count` further points among these."""
-        points, beside = subdivide(self.points, count)
-        return NewPoints(points, self.parents[beside], self.error[beside])
+        centre = self.points[:1]  # float64 would compile every kernel again
+        points, beside = subdivide((self.points - centre).astype(np.float32), count)
+        return NewPoints(points + centre[: len(points)], self.parents[beside], self.error[beside])
 
     def resized(self, count: int) -> "NewPoints":
         """The same surface with `count` points."""

@@ -172,7 +172,7 @@ def _cap(loop: Loop, outline: Outline, inside: np.ndarray, scan_area: float) -> 
     else:  # a surface that is not steep runs on into the opening
         heights = spline_heights(loop.local if loop.is_steep else loop.frame.enter(near.points[loop.band]), places)
     points = loop.frame.leave(np.c_[places, heights])
-    room = clearance(near, points) / loop.spacing
+    room = clearance(near, points, SETTINGS.narrowest_hole * loop.spacing) / loop.spacing
     if room.max() < SETTINGS.narrowest_hole or np.median(room) < 1:
         return None
     return patch_beside(near, loop.band, points[room > SETTINGS.seam])

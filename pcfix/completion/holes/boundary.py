@@ -7,6 +7,7 @@ import numpy as np
 
 from pcfix.completion.settings import SETTINGS
 from pcfix.geometry.neighbourhoods import Neighbourhoods, fit_planes
+from pcfix.jit import jit
 
 
 @dataclass(frozen=True)
@@ -53,13 +54,8 @@ class Boundary:
         """(n, 3) for each of `rows`, the middle of its empty sector if that is wide and it is on a sheet; else zero."""
         points = self.near.points
         around = self.near.tree.query(points[rows], min(SETTINGS.boundary_neighbours, len(points)))[1]
-        offsets, normals = points[around[:, 1:]] - points[rows, None], fit_planes(points, around).normals
-        first = np.cross(normals, offsets[:, -1])
-        first /= np.linalg.norm(first, axis=1, keepdims=True) + 1e-20
-        second = np.cross(normals, first)
-        width, middle = _widest_sector(np.arctan2(offsets @ second[..., None], offsets @ first[..., None])[..., 0])
-        is_open = (width > np.radians(SETTINGS.open_angle)) & self.on_sheet[rows]
-        return (first * np.cos(middle)[:, None] + second * np.sin(middle)[:, None]) * is_open[:, None]
+        sectors = _empty_sectors(points, around, fit_planes(points, around).normals, np.radians(SETTINGS.open_angle))
+        return sectors * self.on_sheet[rows, None]
 
     def facing(self, rows: np.ndarray) -> float:
         """How far the surface heads for the middle of `rows`: 1 at a hole, 0 at a tube's mouth, -1 round an island."""
@@ -86,9 +82,32 @@ def groups_of(labels: np.ndarray, fewest: int) -> list[np.ndarray]:
     return sorted((group for group in groups if len(group) >= fewest), key=len, reverse=True)
 
 
-def _widest_sector(angles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The width and the middle of the widest empty sector in each row of angles."""
-    angles = np.sort(angles, axis=1)
-    widths = np.diff(angles, axis=1, append=angles[:, :1] + 2 * np.pi)
-    widest = np.arange(len(angles)), widths.argmax(1)
-    return widths[widest], angles[widest] + widths[widest] / 2
+@jit(fastmath=True)
+def _empty_sectors(points: np.ndarray, around: np.ndarray, normals: np.ndarray, least: float) -> np.ndarray:
+    """The middle of the sector that the neighbours `around` each point leave empty, if it is wider than `least`.
+
+    That is over 45 degrees, so the sector lies between the last neighbour of one octant and the first of another.
+    """
+    middles, first, last = np.zeros_like(normals), np.empty(8), np.empty(8)
+    for i in range(len(around)):
+        (nx, ny, nz), (x, y, z) = normals[i], points[around[i, 0]]
+        a, b, c = points[around[i, -1], 0] - x, points[around[i, -1], 1] - y, points[around[i, -1], 2] - z
+        ux, uy, uz = ny * c - nz * b, nz * a - nx * c, nx * b - ny * a
+        vx, vy, vz = ny * uz - nz * uy, nz * ux - nx * uz, nx * uy - ny * ux
+        first[:], last[:] = 9, -9
+        for row in around[i, 1:]:
+            a, b, c = points[row, 0] - x, points[row, 1] - y, points[row, 2] - z
+            angle = np.arctan2(a * vx + b * vy + c * vz, a * ux + b * uy + c * uz)
+            octant = min(int(angle * 4 / np.pi + 4), 7)
+            first[octant], last[octant] = min(first[octant], angle), max(last[octant], angle)
+        widest, start, before = 0.0, 0.0, last.max() - 2 * np.pi
+        for octant in range(8):
+            if first[octant] < 9:
+                if first[octant] - before > widest:
+                    widest, start = first[octant] - before, before
+                before = last[octant]
+        if widest > least:
+            length = np.sqrt(ux * ux + uy * uy + uz * uz) + 1e-20
+            a, b = np.cos(start + widest / 2) / length, np.sin(start + widest / 2) / length
+            middles[i, 0], middles[i, 1], middles[i, 2] = a * ux + b * vx, a * uy + b * vy, a * uz + b * vz
+    return middles

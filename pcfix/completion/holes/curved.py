@@ -103,7 +103,8 @@ class _Hole:
 
     def _enclosed(self, points: np.ndarray, spacing: float, step: float, reach: float) -> np.ndarray | None:
         """Which points are in the hole. None if they run off, leave much of the boundary open, or end elsewhere."""
-        room, surely_empty = clearance(self.near, points) / spacing, SETTINGS.surely_empty
+        room = clearance(self.near, points, SETTINGS.narrowest_hole * spacing) / spacing
+        surely_empty = SETTINGS.surely_empty
         if len(empty := np.flatnonzero(room > surely_empty)) < 3:
             return None
         around, border = Neighbourhoods.of(points[empty], 8), self.near.points[self.rows]

@@ -8,7 +8,7 @@ import scipy  # its parts load on first use
 from pcfix.completion.new_points import evenly
 from pcfix.geometry.components import connected_components
 
-MOST_ANCHORS = 120
+MOST_ANCHORS, MOST_CELLS = 120, 1000  # these bound the time that one hole takes
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,25 @@ class Outline:
         x[1::2] -= side / 2
         points = np.stack([x.ravel(), y.ravel()], 1)
         return points[self.holds(triangles, points)]
+
+
+def around_pockets(points: np.ndarray, places: np.ndarray, gap: float) -> np.ndarray:
+    """A mask of the `points` near those `places` that they may enclose, with no wider `gap` to the outside.
+
+    Both are (n, 2 or more). On a raster, this costs far less than an `Outline`, and most boundaries enclose nothing.
+    """
+    low, high = points[:, :2].min() - gap, points[:, :2].max() + gap
+    if (side := int((high - low) * 3 / gap) + 1) > MOST_CELLS:
+        return np.ones(len(points), bool)
+    cells, starts = (((at[:, :2] - low) * 3 / gap).astype(int).clip(0, side - 1) @ [side, 1] for at in (points, places))
+    free = np.ones(side * side, bool)
+    # Squares of three cells touch wherever two points are within the gap.
+    free[cells[:, None] + np.add.outer([-side, 0, side], [-1, 0, 1]).ravel()] = False
+    labels = scipy.ndimage.label(free.reshape(side, side))[0]
+    pockets = labels.ravel()[starts]
+    if not len(pockets := pockets[pockets > 1]):  # 1 is the outside
+        return np.zeros(len(points), bool)
+    return scipy.ndimage.maximum_filter(np.isin(labels, pockets), 19).ravel()[cells]
 
 
 def spline_heights(anchors: np.ndarray, places: np.ndarray) -> np.ndarray:

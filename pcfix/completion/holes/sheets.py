@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
-import scipy  # its parts load on first use
 
 from pcfix.completion.holes.boundary import Boundary, groups_of
 from pcfix.completion.holes.patches import clearance, noise_of, patch_beside
-from pcfix.completion.holes.planar import Outline, PlaneFrame, spline_heights
+from pcfix.completion.holes.planar import Outline, PlaneFrame, around_pockets, spline_heights
 from pcfix.completion.new_points import NewPoints
 from pcfix.completion.settings import SETTINGS
 from pcfix.geometry.kdtree import KDTree
@@ -20,8 +19,7 @@ def fill_sheets(boundary: Boundary, size: float) -> tuple[list[NewPoints], np.nd
     """A patch for each such hole up to `size` across, and a mask of the points that border on an enclosed opening."""
 
     near, patches = boundary.near, list[NewPoints]()
-    settled, tree = np.zeros(len(near.points), bool), None
-    is_edge = ~boundary.on_sheet
+    settled, is_edge = np.zeros(len(near.points), bool), ~boundary.on_sheet
     is_edge[boundary.band(boundary.rows, 2)] = True
     for arc in _smooth_arcs(boundary):
         radius = float(np.linalg.norm(near.points[arc] - near.points[arc].mean(0), axis=1).max())
@@ -30,16 +28,11 @@ def fill_sheets(boundary: Boundary, size: float) -> tuple[list[NewPoints], np.nd
             continue
         if not boundary.has_room(arc):
             continue
-        tree = tree or scipy.spatial.KDTree(near.points, balanced_tree=False)
-        sheet = _Sheet(boundary, arc, size, is_edge)
-        for reach in np.unique(np.minimum([1.3 * radius, 4 * radius], size + radius) + 5 * spacing):
-            around = np.array(tree.query_ball_point(sheet.frame.centre, reach, return_sorted=False))
-            if found := list(sheet.holes(around)):
-                for border, patch in found:
-                    if patch is not None and patch.size and settled[border].mean() < 0.5:
-                        patches.append(patch)
-                    settled[near.rows[border]] = True
-                break
+        reach = min(4 * radius, size + radius) + 5 * spacing
+        for border, patch in _Sheet(boundary, arc, size, is_edge).holes(reach):
+            if patch is not None and patch.size and settled[border].mean() < 0.5:
+                patches.append(patch)
+            settled[near.rows[border]] = True
     return patches, settled
 
 
@@ -75,18 +68,21 @@ class _Sheet:
         uneven = np.abs(self.frame.enter(self.near.points[arc])[:, 2]).max()
         self.slab = 2 * (self.spacing + uneven) + 3 * noise_of(self.near, band)
 
-    def holes(self, around: np.ndarray) -> Iterator[tuple[np.ndarray, NewPoints | None]]:
-        """For each opening beside the arc that the rows `around` enclose: its border, and its patch if it gets one."""
+    def holes(self, reach: float) -> Iterator[tuple[np.ndarray, NewPoints | None]]:
+        """For each opening beside the arc that is enclosed within `reach`: its border, and its patch if it gets one."""
+        near, gap = self.near, SETTINGS.open_edge * self.spacing
+        rows = _in_disc(near.tree, self.frame, reach, self.slab)
         # The plain middle of the sheet borders on no hole, and would take most of the time.
-        is_upright = np.abs(self.near.planes.normals[around] @ self.frame.axes[2]) < SETTINGS.level_sheet
-        around = around[self.is_edge[around] | is_upright]
-        local = self.frame.enter(self.near.points[around])
-        in_slab = np.abs(local[:, 2]) < self.slab
-        rows, local = around[in_slab], local[in_slab]
-        if len(rows) < 2 * SETTINGS.fewest_on_boundary:
+        is_upright = np.abs(near.planes.normals[rows] @ self.frame.axes[2]) < SETTINGS.level_sheet
+        rows = rows[self.is_edge[rows] | is_upright]
+        local = self.frame.enter(near.points[rows])
+        steps = gap * np.array([0.6, 0.9, 1.3])[:, None, None] * self.boundary.outward[self.arc]
+        ahead = self.frame.enter((near.points[self.arc] + steps).reshape(-1, 3))
+        if len(rows) < 2 * SETTINGS.fewest_on_boundary or not (kept := around_pockets(local, ahead, gap)).any():
             return
+        rows, local = rows[kept], local[kept]
         outline = Outline(local[:, :2])
-        labels, enclosed = outline.regions(SETTINGS.open_edge * self.spacing)
+        labels, enclosed = outline.regions(gap)
         at_arc = np.isin(rows, self.arc)[outline.mesh.simplices].any(1)
         wide = np.bincount(labels, outline.areas) > np.pi * (SETTINGS.narrowest_hole * self.spacing) ** 2
         for label in np.unique(labels[enclosed & at_arc & wide[labels]]):
@@ -108,11 +104,27 @@ class _Sheet:
         if not len(places := outline.lattice(hole, spacing)):
             return None
         points = self.frame.leave(np.c_[places, spline_heights(self.frame.enter(near.points[band]), places)])
-        room = clearance(near, points)
-        if room.max() < SETTINGS.narrowest_hole * max(spacing, float(np.median(near.spacing[band]))):
+        narrowest = SETTINGS.narrowest_hole * max(spacing, float(np.median(near.spacing[band])))
+        if (room := clearance(near, points, narrowest)).max() < narrowest:
             return None
         flat = KDTree(self.frame.enter(near.points[border]) * [1, 1, 0]).query(np.c_[places, 0 * room], 1)[0][:, 0]
         return patch_beside(near, band, points[np.minimum(room, np.sqrt(flat)) > SETTINGS.seam * spacing])
+
+
+def _in_disc(tree: KDTree, frame: PlaneFrame, radius: float, height: float) -> np.ndarray:
+    """The rows within `radius` of the frame's centre and `height` of its plane."""
+    parts, depth = np.zeros(1, int), 0
+    while depth < tree.depth:  # down the tree, six levels at a time
+        levels = min(6, tree.depth - depth)
+        parts, depth = ((parts[:, None] << levels) + np.arange(1 << levels)).ravel(), depth + levels
+        boxes = tree.boxes[(1 << depth) + parts]
+        middles, halves = (boxes[:, 3:] + boxes[:, :3]) / 2 - frame.centre, (boxes[:, 3:] - boxes[:, :3]) / 2
+        is_near = np.square(np.maximum(np.abs(middles) - halves, 0)) @ np.ones(3) < radius**2
+        parts = parts[is_near & (np.abs(middles @ frame.axes[2]) < height + halves @ np.abs(frame.axes[2]))]
+    starts, stops = (np.stack([parts, parts + 1]) * len(tree.order)) >> depth
+    places = np.repeat(stops - np.cumsum(stops - starts), stops - starts) + np.arange((stops - starts).sum())
+    offsets = tree.columns.take(places, 1) - frame.centre[:, None]
+    return tree.order[places[(np.square(offsets).sum(0) < radius**2) & (np.abs(frame.axes[2] @ offsets) < height)]]
 
 
 def span_of(points: np.ndarray) -> float:

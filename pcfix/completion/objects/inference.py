@@ -23,15 +23,21 @@ class WholeShape(NamedTuple):
 def predict_shapes(
     network: CompletionNetwork, objects: list[ScannedObject], count: int, batch: int
 ) -> dict[ScannedObject, WholeShape]:
-    """A shape of at least `count` points for each object, `batch` objects at a time."""
-    shapes: dict[ScannedObject, WholeShape] = {}
-    takes_up = Ability.UP_HINT in network.abilities
-    for with_up in False, True:
-        alike = [one for one in objects if (takes_up and one.space.up is not None) == with_up]
+    """A shape of at least `count` points for each object, `batch` objects at a time.
+
+    A thing on the ground may stand or lie, so half of its points are drawn with that plane's normal as up.
+    """
+    guesses: dict[ScannedObject, list[WholeShape]] = {one: [] for one in objects}
+    upright = [one for one in objects if one.space.up is not None and Ability.UP_HINT in network.abilities]
+    for with_up, alike in (False, [one for one in objects if one.space.ground or one not in upright]), (True, upright):
         for start in range(0, len(alike), batch):
             some = alike[start : start + batch]
-            shapes.update(zip(some, _predict(network, some, count, with_up), strict=True))
-    return shapes
+            for one, shape in zip(some, _predict(network, some, count, with_up), strict=True):
+                guesses[one].append(shape)
+    return {
+        one: WholeShape(*(np.concatenate([part[:: len(own)] for part in parts]) for parts in zip(*own, strict=True)))
+        for one, own in guesses.items()
+    }
 
 
 def _predict(network: CompletionNetwork, objects: list[ScannedObject], count: int, with_up: bool) -> list[WholeShape]:
