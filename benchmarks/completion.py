@@ -72,12 +72,16 @@ def is_closed(triangles):
 
 def meshes(arguments, rng):
     for name in "pcn", "redwood":
-        rows, closed = [], []
+        rows, even, closed = [], [], []
         for points, truth in pairs(arguments.data / name):
             result, back = completed_in_any_pose(points, rng)
             mesh = result.to_mesh()
             rows.append(scores(uniform(back(mesh.points), mesh.triangles(), 100_000, rng)[0], truth))
             closed.append(is_closed(mesh.triangles()))
+            points = back(result.points)  # like a mesh's samples, one to a cell weighs each place by its area
+            cells = (points * 120 / np.linalg.norm(np.ptp(truth, axis=0))).round() @ [1, 1e4, 1e8]
+            even.append(scores(points[np.unique(cells, return_index=True)[1]], truth))
+        print(f"{name}: the default output, thinned to an even density, scores", np.mean(even, axis=0).round(3))
         print(f"{name}: {sum(closed)} of {len(closed)} closed; 100,000 samples score", np.mean(rows, axis=0).round(3))
 
 

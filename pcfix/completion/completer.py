@@ -78,7 +78,9 @@ class Completer:
         prepared = list(side_by_side(self._prepare, [as_cloud(cloud) for cloud in clouds]))
         objects = [one for scan in prepared if isinstance(scan, PreparedScan) for one in scan.objects]
         shapes = self._predict([one for one in objects if self.options.shape_only or not one.is_closed])
-        return list(side_by_side(lambda scan: self._finish(scan, shapes) if isinstance(scan, PreparedScan) else scan, prepared))
+        return list(
+            side_by_side(lambda scan: self._finish(scan, shapes) if isinstance(scan, PreparedScan) else scan, prepared)
+        )
 
     def _prepare(self, cloud: Cloud) -> PreparedScan | Completed | PcfixError:
         """The cloud's objects, or its result at once where that needs no model."""

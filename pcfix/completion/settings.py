@@ -17,9 +17,8 @@ class CompletionSettings:
     neighbours: int = 12  # points that give a normal and a spacing
     dense_points: int = 3000  # points; in a sparser scan, chance gaps are as large as small holes
     remote: float = 5.0  # usual neighbour distances; a point with nothing this near is a stray
-    sparse: float = 2.2  # usual neighbour distances; where there are strays, so is a point this sparse...
-    isolated: float = 2.0  # ...if it is also this many times sparser than its neighbours
-    clump_share: float = 0.04  # of the points; a smaller group, a radius from all the rest, is astray too
+    sparse: float = 2.1  # where there are strays, so is a point this much sparser than usual and than its neighbours
+    stray_share: float = 0.04  # of a scan that may be astray: in far clumps, under its ground, or behind a wall
 
     # Boundaries
     boundary_neighbours: int = 28  # points among which a boundary point has an empty sector
@@ -37,12 +36,9 @@ class CompletionSettings:
     room_ahead: float = 0.7  # of that radius must be empty ahead of a boundary, before a hole is looked for
     surely_empty: float = 1.5  # spacings; a place this far from every point may be in a hole
     hole_facing: float = 0.3  # cosine; round a hole the surface heads for its middle, unlike at a tube's mouth
-    least_facing: float = -0.3  # cosine; an arc that turns further away from its middle is the edge of an island
-    island_facing: float = -0.9  # cosine; a loop from which the surface runs inward this directly has it inside
     level_sheet: float = 0.7  # cosine between a sheet's normal and those of its own points
-    border_on_sheet: float = 0.3  # of a hole's border; the rest may be the foot of what casts the shadow
     halo: float = 1.5  # of the largest hole's size; a tile sees this far, to hold a hole and its surroundings
-    open_edge: float = 3.2  # spacings; a longer edge between neighbours spans a hole
+    open_edge: float = 3.2  # spacings; a longer edge between neighbours spans a hole, or the gap between objects
     seam: float = 0.6  # spacings left free between a patch and the scan, so that the density runs on evenly
     widest_curved_hole: float = 0.5  # radii; beyond this the surroundings say little about the middle
     boundary_met: float = 0.75  # of a boundary that a curved patch must meet, and of the patch's own border
@@ -50,10 +46,8 @@ class CompletionSettings:
     facets_explain: float = 0.9  # of a hole's surroundings, or else it is filled smoothly
     facets_share: float = 0.15  # of a facet's points; facets that share more run into each other smoothly
     fewest_on_facet: int = 10  # points; a quadric has ten weights
-    worth_curving: float = 1.3  # times the points that a plane holds, before a facet is taken to be curved
     error_slope: float = 0.05  # expected error of a patch for each unit of distance from its boundary
     flat_loop: float = 0.9  # spacings by which most of a flat loop leaves its plane; a clean cut leaves 0.5
-    points_on_loop: float = 0.25  # boundary points for each spacing round a loop's box; a true loop has about 0.6
     two_layers: float = 2.1  # kurtosis across a wall; one noisy layer has about 2.7, and two layers 1
     steep_wall: float = 0.85  # cosine; a surface that meets its flat loop more steeply gets a flat base
     widest_flat_base: float = 0.9  # of the scan's area; a larger opening is the outline of a sheet
@@ -63,20 +57,14 @@ class CompletionSettings:
     fewest_with_ground: int = 1500  # points; in fewer, a table seen from below looks just like a thing on a floor
     plane_slab: float = 0.025  # radii from a trial plane within which a point votes for it
     plane_share: float = 0.08  # of a scan's area that a ground plane must hold
-    most_beneath: float = 0.04  # of a scan's area that may lie under its ground plane
     steepest_ground: float = 30  # degrees from level, where up is known
     ground_margin: float = 0.1  # of the objects' size by which ground reaches beyond them, unlike their own base
     thinnest_ground: float = 0.004  # radii; even a noiseless plane is given this thickness
-    thickest_ground: float = 0.05  # radii; a thicker slab is a curved part or terrain, unless a camera saw it
-    leg_girth: float = 0.25  # of their height; thinner things are a table's legs, unless the plane reaches far out
     wall_length: float = 0.8  # of the ground's width; a longer thing at its edge is a wall
     footprint_overlap: float = 0.3  # of a piece that lies over or under another, which makes them one object
     hovering: float = 0.4  # of a piece's height; if it begins further up, it belongs to a neighbour
     fragment_reach: float = 0.2  # of an object's size; how far from it such a piece, or a small one, may be
     objects_apart: float = 0.5  # of their size; without ground, nearer pieces may be one object seen in part
-    lowest_object: float = 5  # thicknesses of the ground; lower things are its own unevenness
-    least_foreground: float = 0.02  # of what a camera sees above a table that must stand on it
-    object_link: float = 3.0  # spacings between the points of one object
     smallest_object: float = 0.02  # of the largest one's area; less is a fragment of its neighbour, or debris
 
     # Scenes
@@ -91,12 +79,10 @@ class CompletionSettings:
     wall_share: float = 0.04  # of a room's area that a wall, floor or ceiling holds
     furniture: float = 0.8  # radii across; smaller things within such walls are furniture, not shelves
     terrain_relief: float = 0.2  # of its width; terrain is lower than this...
-    terrain_width: float = 0.25  # ...and wider than this, of its length...
     terrain_roughness: float = 0.035  # ...and rougher than this, measured as `clutter` is; a board or a dish is not
 
     # The viewpoint
     sensor_distances: tuple[float, float] = (1.2, 40)  # radii between a scan and an origin that may be its sensor
-    raster_evenness: float = 1.2  # between the wider and the narrower angles of a sensor's neighbouring rays
     edge_on: float = 0.03  # cosine; a sensor sees nothing so edge on, but an origin in a turntable's plane does
     most_hidden: float = 0.02  # of the points that may be hidden from a viewpoint, at depth edges
 
@@ -118,8 +104,7 @@ class CompletionSettings:
     coarse_voxels: int = 120  # along the diagonal, to tell inside from outside; the mesh has twice as many
     widest_sample: float = 3  # voxels; a lone point stands for no wider a square
     opacity: float = 4  # optical depth of a surface that was measured, or that the model is sure of
-    haze_opacity: float = 2.5  # of the model's other points, which are smeared out...
-    haze_blur: float = 2.5  # ...over so many voxels, so that light does not leak between them
+    haze_opacity: float = 2  # of the model's other points, which are smeared out so that no light leaks between
     glow: float = 1.7  # brightness of a surface's outer side, seen square on; the sky has 1, which is also the limit
     inside_openness: float = 0.4  # of the sky's brightness; a darker voxel is inside
     hollow_openness: float = 0.25  # of all directions; measured walls that leave fewer open may surround a hollow
@@ -128,10 +113,8 @@ class CompletionSettings:
     pull_level: float = 0.15  # voxels that the surface stays outside the points, so that thin parts survive
     pull_damping: float = 0.03  # surface for each voxel at which points draw the surface half way to them
     trusted_error: float = 0.8  # voxels of expected error at which a point shapes fine detail half as much
-    guess_blur: float = 3.5  # voxels over which a guessed surface is smoothed...
-    smoothed_error: float = 0.6  # ...half as much at this expected error, in voxels
-    detail_reach: float = 1.8  # spacings over which tangent planes are blended...
-    least_detail_reach: float = 1.8  # ...and voxels, so that the corners of every crossed voxel are reached
+    guess_blur: float = 3  # voxels over which those points are smeared, and the surface among them is smoothed
+    detail_reach: float = 1.8  # spacings, or voxels if those are larger, over which tangent planes are blended
     detail_weight: float = 0.15  # of a whole surface's weight, from which tangent planes alone decide
     thinnest_wall: float = 1  # voxels of the mesh; a surface that was seen from one side gets this thickness
     smallest_part: float = 0.005  # of the measured points; a loose part that holds fewer is dropped

@@ -40,7 +40,7 @@ def test_a_mesh_is_still_closed_when_it_is_read_back(command, scan, output):
     if "ply" in output:
         on_scan = (np.linalg.norm(mesh.points, axis=1) > 0.98) & (mesh.points[:, 2] > 0)
         assert (mesh.fields["red"][mesh.points[:, 0] > 0.3] == 200).all()
-        assert mesh.fields["expected_error"][~on_scan].mean() > 0.01
+        assert mesh.fields["expected_error"][mesh.fields["generated"] == 1].mean() > 0.01
         assert np.median(mesh.fields["expected_error"][on_scan]) == 0
 
 

@@ -69,13 +69,6 @@ class Loop:
         )
 
     @property
-    def is_unbroken(self) -> bool:
-        """Whether it has points all the way round, unlike a sharp edge, where only some pass for boundary."""
-        return bool(
-            len(self.rows) * self.spacing > SETTINGS.points_on_loop * 2 * np.ptp(self.local[:, :2], axis=0).sum()
-        )
-
-    @property
     def is_sparse(self) -> bool:
         """Whether its points lack the neighbours that they would have if the surface only turned a sharp edge."""
         near = self.boundary.near
@@ -87,21 +80,16 @@ class Loop:
     def inside(self) -> tuple[Outline, np.ndarray] | None:
         """The loop in its plane and a mask of the triangles within it, or None if it does not close."""
         outline, flat = Outline(self.local[:, :2]), self.local * [1, 1, 0]
-        outward, corners = self.boundary.outward[self.rows] @ self.frame.axes[:2].T, outline.mesh.simplices
-        # Each triangle is ahead of its corners or behind them. Behind them is the scan, as on an island.
-        inward = flat[corners, :2].mean(1, keepdims=True) - flat[corners, :2]
-        ahead = (outward[corners] * inward).sum(2).mean(1) / (np.linalg.norm(inward, axis=2).mean(1) + 1e-20)
         gap = SETTINGS.open_edge * self.spacing
         while gap <= max(0.3 * np.ptp(flat, axis=0)[:2].min(), SETTINGS.boundary_link * self.spacing):
             labels, enclosed = outline.regions(gap)
-            areas = np.bincount(labels, outline.areas * enclosed)
-            is_island = np.bincount(labels, outline.areas * ahead) < SETTINGS.island_facing * areas
-            if (wide := ((areas > gap**2) & ~is_island)[labels]).any():
-                away = np.sqrt(KDTree(flat[np.unique(corners[wide])]).query(flat, 1)[0][:, 0]) / self.spacing
+            if (wide := (np.bincount(labels, outline.areas * enclosed) > gap**2)[labels]).any():
+                corners = flat[np.unique(outline.mesh.simplices[wide])]
+                away = np.sqrt(KDTree(corners).query(flat, 1)[0][:, 0]) / self.spacing
                 if np.mean(away < max(1.5, gap / self.spacing / 2)) > SETTINGS.boundary_met:
                     is_double = np.mean(away > 1.5) > 0.4 and np.mean(away < SETTINGS.boundary_link) > 0.95
                     # Two loops, one just within the other, are the two sides of a wall round a mouth.
-                    return outline, enclosed & ~(is_island[labels] | (wide & is_double))
+                    return outline, enclosed & ~(wide & is_double)
             gap *= 1.5
         return None
 
@@ -121,26 +109,27 @@ def close_loops(boundary: Boundary, rows: np.ndarray, up: np.ndarray | None) -> 
 
     `up` is a unit vector, if it is known. A scanner would have seen a lid, so an opening that faces up stays.
     """
-    near, patches = boundary.near, list[NewPoints]()
+    near, patches, lengths = boundary.near, list[NewPoints](), list[int]()
     area = float(np.square(np.minimum(near.spacing, 2 * np.median(near.spacing))).sum())
-    arcs = boundary.linked(
-        rows, SETTINGS.boundary_link, SETTINGS.fewest_on_boundary
-    )  # noise scatters lone boundary points everywhere
-    rows = np.concatenate([rows[:0], *arcs])
+    # Noise scatters lone boundary points everywhere.
+    rows = np.concatenate([rows[:0], *boundary.linked(rows, SETTINGS.boundary_link, SETTINGS.fewest_on_boundary)])
     for link in SETTINGS.boundary_link * np.array([1, 2, 4]):  # corners and thin parts break a loop
         for group in boundary.linked(rows, link, SETTINGS.fewest_on_loop):
             whole = Loop(boundary, group)
             for loop in filter(None, [None if whole.is_flat else whole.flat_part(), whole]):
                 if _close(loop, patches, area, up):
-                    rows = np.setdiff1d(rows, loop.rows)
+                    rows, lengths = np.setdiff1d(rows, loop.rows), [*lengths, len(loop.rows)]
                     break
-    return patches
+    # A longer, uneven boundary that stays open is the outline of a single view, in which a mug's mouth is a loop too.
+    left = boundary.linked(rows, link, max(lengths)) if patches else []
+    outlines = (Loop(boundary, group) for group in left)
+    return [] if any(one.is_sparse and not one.is_flat for one in outlines) else patches
 
 
 def _close(loop: Loop, patches: list[NewPoints], scan_area: float, up: np.ndarray | None) -> bool:
     """Adds the loop's patch to `patches`, or cuts it out of one. False if it is no opening that should be closed."""
     faces_up = up is not None and loop.is_steep and loop.frame.axes[2] @ up > SETTINGS.steep_wall
-    if faces_up or not loop.is_unbroken or (inside := loop.inside()) is None or not inside[1].any() or loop.is_lip:
+    if faces_up or (inside := loop.inside()) is None or not inside[1].any() or loop.is_lip:
         return False
     if _cut_out(loop, inside, patches):
         return True

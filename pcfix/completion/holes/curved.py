@@ -96,9 +96,7 @@ class _Hole:
         count = int(np.clip(len(band) // 4, 4, MOST_ANCHORS))
         anchors = near.points[band[evenly(near.points[band] - self.centre, count)]]
         neighbours = int(np.clip(300 * noise / spacing - 8, 12, min(64, len(near.points))))  # to average the noise out
-        centres, normals, _ = fit_planes(near.points, near.tree.query(anchors, neighbours)[1])
-        if neighbours > 12:
-            anchors = anchors - normals * ((anchors - centres) * normals).sum(1, keepdims=True)
+        normals = fit_planes(near.points, near.tree.query(anchors, neighbours)[1]).normals
         yield fit_smooth((anchors - self.centre) / self.radius, normals.astype(float), noise).sample(reach, step)
 
     def _enclosed(self, points: np.ndarray, spacing: float, step: float, reach: float) -> np.ndarray | None:

@@ -23,7 +23,7 @@ def find_facets(points: np.ndarray, normals: np.ndarray, tolerance: float) -> li
             break
         seed = int(untried.argmax())
         plane, curve = (_grown(points, normals, seed, tolerance, curved) for curved in (False, True))
-        surface, holds = curve if curve[1].sum() > SETTINGS.worth_curving * plane[1].sum() else plane
+        surface, holds = curve if curve[1].sum() > plane[1].sum() else plane
         untried[seed], untried[holds] = False, False
         if np.count_nonzero(holds & free) >= SETTINGS.fewest_on_facet:
             if np.count_nonzero(holds & ~free) > SETTINGS.facets_share * holds.sum():

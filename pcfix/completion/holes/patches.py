@@ -21,7 +21,9 @@ def clearance(near: Neighbourhoods, points: np.ndarray, limit: float) -> np.ndar
     A search from the middle of a wide hole is slow, so one in eight vouches for those that follow it.
     """
     leaders = np.arange(len(points)) // 8
-    room = np.sqrt(near.tree.query(points[::8], 1)[0][leaders, 0]) - np.linalg.norm(points - points[8 * leaders], axis=1)
+    room = np.sqrt(near.tree.query(points[::8], 1)[0][leaders, 0]) - np.linalg.norm(
+        points - points[8 * leaders], axis=1
+    )
     room[room <= limit] = np.sqrt(near.tree.query(points[room <= limit], 1)[0][:, 0])
     return room
 

@@ -24,7 +24,7 @@ def fill_sheets(boundary: Boundary, size: float) -> tuple[list[NewPoints], np.nd
     for arc in _smooth_arcs(boundary):
         radius = float(np.linalg.norm(near.points[arc] - near.points[arc].mean(0), axis=1).max())
         spacing = float(np.median(near.spacing[arc]))
-        if settled[arc].mean() > 0.5 or radius > size + spacing or boundary.facing(arc) < SETTINGS.least_facing:
+        if settled[arc].mean() > 0.5 or radius > size + spacing or boundary.facing(arc) < -SETTINGS.hole_facing:
             continue
         if not boundary.has_room(arc):
             continue
@@ -94,7 +94,7 @@ class _Sheet:
         if span_of(near.points[border]) > self.size + 2 * self.spacing:
             return None
         level = np.abs(_steady_normals(near, band) @ self.frame.axes[2]) > SETTINGS.level_sheet
-        if level[np.isin(band, border)].mean() < SETTINGS.border_on_sheet:
+        if np.count_nonzero(level) < SETTINGS.fewest_on_loop:
             return None
         band = band[level]
         # A triangulation has two triangles a point. Unlike distances in space, this is not misled by noise.

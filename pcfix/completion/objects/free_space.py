@@ -51,9 +51,7 @@ def evident_viewpoint(cloud: Cloud, scan: NormalisedScan) -> np.ndarray | None:
     origin = scan.pose.enter(np.zeros(3))
     nearest, farthest = SETTINGS.sensor_distances
     is_apart = nearest < np.linalg.norm(origin) < farthest
-    in_front = _thins_out_from(scan, origin) or (
-        is_apart and (_bulges_towards(scan, origin) or _is_raster(scan, origin))
-    )
+    in_front = _thins_out_from(scan, origin) or (is_apart and _bulges_towards(scan, origin))
     return np.zeros(3) if in_front and is_one_view(scan, np.zeros(3)) else None
 
 
@@ -92,14 +90,6 @@ def _thins_out_from(scan: NormalisedScan, viewpoint: np.ndarray) -> bool:
     near, far = np.quantile(ranges := _polar(scan.points[scan.even], viewpoint)[1], [0.1, 0.9])
     spacing = scan.near.spacing[scan.even]
     return bool(far > 1.5 * near and np.median(spacing[ranges >= far]) > 1.5 * np.median(spacing[ranges <= near]))
-
-
-def _is_raster(scan: NormalisedScan, viewpoint: np.ndarray) -> bool:
-    """Whether the points are more evenly spaced as seen from there than they are in space, as pixels are."""
-    directions = _polar(scan.points.astype(float), viewpoint)[0]
-    angles = np.sqrt(KDTree(directions).query(directions[scan.even], 2)[0][:, 1])
-    (low, high), (least, most) = (np.quantile(each, [0.2, 0.8]) for each in (angles, scan.near.distances[scan.even, 1]))
-    return bool(high < SETTINGS.raster_evenness * low and high * least < 0.995 * low * most)
 
 
 def _bulges_towards(scan: NormalisedScan, viewpoint: np.ndarray) -> bool:

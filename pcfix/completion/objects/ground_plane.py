@@ -51,12 +51,13 @@ def candidate_planes(scan: NormalisedScan, up: np.ndarray | None, viewpoint: np.
             plane = GroundPlane(plane.point, -plane.normal, plane.thickness)
         height = plane.height(places)
         beneath, own = height < -2 * plane.thickness, np.abs(height) <= plane.thickness
-        if own.mean() < SETTINGS.plane_share or (viewpoint is None and thickness > SETTINGS.thickest_ground):
+        # A thick slab is a curved part or terrain, unless a camera saw it.
+        if own.mean() < SETTINGS.plane_share or (viewpoint is None and thickness > 2 * SETTINGS.plane_slab):
             continue
         if viewpoint is not None:  # a camera also sees the floor beside a table
             beneath &= (plane.bearings(places) < plane.bearings(places[own]).max(0)).all(1)
         is_level = up is None or plane.normal @ up > np.cos(np.radians(SETTINGS.steepest_ground))
-        if beneath.mean() < SETTINGS.most_beneath and is_level:
+        if beneath.mean() < SETTINGS.stray_share and is_level:
             planes.append(plane)
     return planes
 

@@ -53,6 +53,11 @@ class NormalisedScan:
         """A few thousand of the points, at random."""
         return self.points[: SETTINGS.sketch_points]
 
+    @property
+    def is_dense(self) -> bool:
+        """Whether a gap in it is more than chance."""
+        return len(self.points) >= SETTINGS.dense_points
+
     @cached_property
     def boundary(self) -> Boundary:
         return Boundary(self.near)
@@ -67,20 +72,20 @@ def _lone_strays(near: Neighbourhoods) -> np.ndarray:
     sparseness, remote = reach / np.median(reach), SETTINGS.remote * np.median(reach)
     if np.count_nonzero(near.distances[:, 1] > remote) < 3:
         return near.distances[:, 1] > max(0.5, remote)
-    out_of_place = (sparseness > SETTINGS.sparse) & (near.isolation(3) > SETTINGS.isolated)
+    out_of_place = (sparseness > SETTINGS.sparse) & (near.isolation(3) > SETTINGS.sparse)
     return (sparseness > SETTINGS.remote) | out_of_place
 
 
 def _in_far_clumps(points: np.ndarray, even: np.ndarray) -> np.ndarray:
     """Strays that keep each other company a radius or more from the rest, such as a reflection or "no data" rows."""
     from_centre = np.linalg.norm(points, axis=1)
-    outermost = np.sort(from_centre)[int(len(points) * (1 - SETTINGS.clump_share))]
+    outermost = np.sort(from_centre)[int(len(points) * (1 - SETTINGS.stray_share))]
     if from_centre.max() < outermost + 0.5:
         return np.zeros(len(points), bool)
     coarse = Neighbourhoods.of(points[even], SETTINGS.neighbours)
     squared, nearest = coarse.tree.query(points, 1)
     piece = coarse.pieces(1.0)[nearest[:, 0]]
-    small = (np.bincount(piece) < SETTINGS.clump_share * len(points))[piece] | (squared[:, 0] > 1)
+    small = (np.bincount(piece) < SETTINGS.stray_share * len(points))[piece] | (squared[:, 0] > 1)
     if small.all() or not small.any():
         return np.zeros(len(points), bool)
     rest = Neighbourhoods.of(points[~small][: SETTINGS.sketch_points], 1).tree

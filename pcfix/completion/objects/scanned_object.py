@@ -35,8 +35,7 @@ class ScannedObject:
     def of(cls, scan: NormalisedScan, rows: np.ndarray, space: KnownSpace, one_view: bool) -> "ScannedObject":
         """Closes its holes. The loop that `one_view` leaves is a silhouette, so what lies behind is for the model."""
         boundary, closed = scan.boundary, np.zeros(len(scan.points), bool)
-        is_dense = len(scan.points) >= SETTINGS.dense_points
-        small_holes = fill_curved(boundary, SETTINGS.widest_curved_hole, closed) if is_dense else []
+        small_holes = fill_curved(boundary, SETTINGS.widest_curved_hole, closed) if scan.is_dense else []
         up = None if space.up is None else space.up @ scan.pose.axes
         bases = [] if one_view else close_loops(boundary, boundary.rows[~closed[boundary.rows]], up)
         return cls(scan, rows, space, small_holes, bases)
@@ -66,7 +65,7 @@ class ScannedObject:
     def is_closed(self) -> bool:
         """Whether it surely lacks nothing, so that the model need not be asked."""
         is_small = self.boundary.rows.size < SETTINGS.nearly_closed * len(self.scan.points)
-        return len(self.scan.points) >= SETTINGS.dense_points and is_small and not self.has_boundary
+        return self.scan.is_dense and is_small and not self.has_boundary
 
 
 @dataclass(frozen=True)

@@ -45,16 +45,15 @@ def scene_class(cloud: Cloud, scan: NormalisedScan, found: Segmentation, one_vie
     if _is_woodland(scan, found):
         return SceneClass.TERRAIN
     is_close_up = falloff < SETTINGS.scene_falloff or len(found.objects) <= SETTINGS.few_objects
-    if found.ground and (is_close_up or (one_view and _is_depth_image(scan))):
+    if found.ground and (is_close_up or one_view):
         return None
     if _is_furnished_room(scan):
         return SceneClass.ROOM
     even = scan.points[scan.even]
-    length, width, depth = np.linalg.svd(even - even.mean(0), compute_uv=False)
+    _, width, depth = np.linalg.svd(even - even.mean(0), compute_uv=False)
     thin, _, long = Neighbourhoods.of(even, SETTINGS.neighbours).planes.spreads.T
     roughness = np.median(thin / (long + 1e-20))
-    is_low = depth < SETTINGS.terrain_relief * width and width > SETTINGS.terrain_width * length
-    if is_low and roughness > SETTINGS.terrain_roughness and _is_one_layer(scan):
+    if depth < SETTINGS.terrain_relief * width and roughness > SETTINGS.terrain_roughness and _is_one_layer(scan):
         return SceneClass.TERRAIN
     is_cluttered = roughness > SETTINGS.clutter and len(scan.source) > SETTINGS.sample_points
     if falloff > (SETTINGS.cluttered_falloff if is_cluttered else SETTINGS.scene_falloff):
@@ -79,11 +78,6 @@ def _is_woodland(scan: NormalisedScan, found: Segmentation) -> bool:
     return bool(fills[above].mean() > 0.6 and fills[~above].mean() < 0.1)
 
 
-def _is_depth_image(scan: NormalisedScan) -> bool:
-    """Unlike the rings of a LiDAR, a camera's points are about as close in every direction."""
-    return bool(scan.boundary.on_sheet[scan.even].mean() > 0.5)
-
-
 def _is_furnished_room(scan: NormalisedScan) -> bool:
     """Three or more planes at right angles that bound the scan and hold most of it, around several small things."""
     even, normals, slab = scan.points[scan.even], scan.near.planes.normals[scan.even], SETTINGS.plane_slab
@@ -95,7 +89,7 @@ def _is_furnished_room(scan: NormalisedScan) -> bool:
             break
         frame, free = PlaneFrame.through(even[members]), free & ~members
         height, cosines = frame.enter(scan.sketch)[:, 2], np.abs(walls @ frame.axes[2])
-        is_outermost = min(np.mean(height > 2 * slab), np.mean(height < -2 * slab)) < SETTINGS.most_beneath
+        is_outermost = min(np.mean(height > 2 * slab), np.mean(height < -2 * slab)) < SETTINGS.stray_share
         if is_outermost and ((cosines < 0.1) | (cosines > 0.99)).all():
             walls, held = np.r_[walls, frame.axes[2:]], held + members.mean()
             inside &= height * np.sign(height.mean()) > slab

@@ -45,10 +45,16 @@ def segment(
 ) -> Segmentation:
     """The objects in `scan`. See `candidate_planes` for `up` and `viewpoint`; with `keep_floor` no plane is ground."""
     is_unclear = up is None and viewpoint is None and len(scan.points) < SETTINGS.fewest_with_ground
+    found = None
     for plane in [] if keep_floor or is_unclear else candidate_planes(scan, up, viewpoint):
-        if found := _standing_on(scan, plane, viewpoint is not None):
-            return found
-    return Segmentation(_far_apart(scan) or [np.arange(len(scan.source))])
+        if found is None or (viewpoint is not None and _is_table(scan, plane, found)):
+            found = _standing_on(scan, plane, viewpoint is not None) or found
+    return found or Segmentation(_far_apart(scan) or [np.arange(len(scan.source))])
+
+
+def _is_table(scan: NormalisedScan, plane: GroundPlane, found: Segmentation) -> bool:
+    """Whether the plane holds most of what stands out from a larger one, which is then the wall or the floor."""
+    return bool(np.mean(np.abs(plane.height(scan.source[np.concatenate(found.objects)])) <= plane.thickness) > 2 / 3)
 
 
 def _standing_on(scan: NormalisedScan, plane: GroundPlane, one_view: bool) -> Segmentation | None:
@@ -63,12 +69,10 @@ def _standing_on(scan: NormalisedScan, plane: GroundPlane, one_view: bool) -> Se
     clusters = [one for one in clusters if plane.height(one.points).max() > 3 * plane.thickness]
     outline, total = np.quantile(plane.bearings(own), 0.998, axis=0), sum(one.area for one in clusters)
     objects = _merged([one for one in clusters if not _is_background(one, plane, outline)], plane)
-    if not objects or not _reaches_beyond(plane, outline, objects, len(scan.points) < SETTINGS.dense_points):
-        return None
-    if max(plane.height(one.points).max() for one in objects) < SETTINGS.lowest_object * plane.thickness:
+    if not objects or not _reaches_beyond(plane, outline, objects):
         return None
     # A camera also sees what is behind a table. Without one, a plane under a small part of the scan is no ground.
-    if sum(one.area for one in objects) < total * (SETTINGS.least_foreground if one_view else 0.6):
+    if not one_view and sum(one.area for one in objects) < 0.6 * total:
         return None
     rows = [above[np.isin(labels, one.rows)] for one in objects]
     on_ground = int(np.count_nonzero(np.abs(height) <= plane.thickness))
@@ -80,7 +84,7 @@ def _clusters(points: np.ndarray) -> tuple[list[_Cluster], np.ndarray]:
     order = np.random.default_rng(0).permutation(len(points))[: SETTINGS.sample_points]
     near = Neighbourhoods.of(points[order], SETTINGS.neighbours)
     spacing = np.minimum(near.spacing, 3 * np.median(near.spacing))
-    groups = groups_of(near.pieces(SETTINGS.object_link * spacing[:, None]), 3)
+    groups = groups_of(near.pieces(SETTINGS.open_edge * spacing[:, None]), 3)
     clusters = [_Cluster(rows, near.points[rows[:2000]], float(np.square(spacing[rows]).sum())) for rows in groups]
     nearest = np.argsort(order) if len(order) == len(points) else near.tree.query(points, 1)[1][:, 0]
     return sorted(clusters, key=lambda one: -one.area), nearest
@@ -117,22 +121,19 @@ def _merged(clusters: list[_Cluster], plane: GroundPlane) -> list[_Cluster]:
     return objects
 
 
-def _reaches_beyond(plane: GroundPlane, outline: np.ndarray, objects: list[_Cluster], sparse: bool) -> bool:
+def _reaches_beyond(plane: GroundPlane, outline: np.ndarray, objects: list[_Cluster]) -> bool:
     """Ground shows around what stands on it. An object's own top, seat or side ends where its other parts do."""
     points = np.concatenate([one.points for one in objects])
     margins = outline - np.quantile(plane.bearings(points), 0.99, axis=0)
-    margin = margins.min() / 2 if sparse else np.median(margins)  # a dense scan may be cropped within a shadow
-    size = max(one.size for one in objects)
-    girth = max(np.ptp(plane.bearings(one.points), axis=0).max() / plane.height(one.points).max() for one in objects)
-    return bool(margin > size * (SETTINGS.ground_margin if girth > SETTINGS.leg_girth else 1))
+    return bool(np.median(margins) > SETTINGS.ground_margin * max(one.size for one in objects))
 
 
 def _far_apart(scan: NormalisedScan) -> list[np.ndarray] | None:
     """Objects whose ground was cut away, if they are further apart than the pieces of one object could be."""
     coarse = Neighbourhoods.of(scan.points[scan.even], SETTINGS.neighbours)
-    groups = groups_of(coarse.pieces(SETTINGS.object_link * np.median(coarse.spacing)), SETTINGS.fewest_points)
+    groups = groups_of(coarse.pieces(SETTINGS.open_edge * np.median(coarse.spacing)), SETTINGS.fewest_points)
     parts = [_Cluster(rows, coarse.points[rows], len(rows)) for rows in groups]
-    if len(parts) < 2 or len(scan.points) < SETTINGS.dense_points:
+    if len(parts) < 2 or not scan.is_dense:
         return None
     for number, one in enumerate(parts):
         if any(one.gap_to(other) < SETTINGS.objects_apart * max(one.size, other.size) for other in parts[:number]):

@@ -16,7 +16,7 @@ def with_detail(field: np.ndarray, voxels: np.ndarray, normals: np.ndarray, spac
         spacing: (n,) in voxels.
     """
     weights, distances = np.zeros_like(field), np.zeros_like(field)
-    reach = np.clip(SETTINGS.detail_reach * spacing, SETTINGS.least_detail_reach, 6).astype(float)
+    reach = np.minimum(SETTINGS.detail_reach * np.maximum(spacing, 1), 6).astype(float)
     # With these, the weights add up to about 1 on a surface, whatever its density.
     shares = np.square(np.minimum(spacing, reach) / reach) * 4 / np.pi
     _add_planes(voxels.astype(float), normals.astype(float), reach, shares.astype(float), weights, distances)

@@ -60,7 +60,7 @@ class Solid:
         error = np.r_[np.zeros(len(self.near.points)), np.maximum(guessed.error / grid.step, 1e-3)]
         areas = np.minimum(np.concatenate(spacing) / grid.step, SETTINGS.widest_sample) ** 2
         samples = Samples(grid.enter(self.samples.points), areas, error)
-        inside = enclosed_by(grid, samples)
+        inside = enclosed_by(grid, samples, self.object.scan.is_dense)
         inside[inside] = ~self._is_seen_through(grid, np.argwhere(inside), 2.5)
         field = signed_distance(grid, inside, samples)
         field[field > 0] *= np.where(self._is_seen_through(grid, np.argwhere(field > 0), 1), -1, 1)

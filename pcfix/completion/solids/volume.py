@@ -18,7 +18,7 @@ class Samples(NamedTuple):
     error: np.ndarray  # (n,) expected distance from the true surface; 0 where it was measured
 
 
-def enclosed_by(grid: Grid, samples: Samples) -> np.ndarray:
+def enclosed_by(grid: Grid, samples: Samples, is_dense: bool) -> np.ndarray:
     """A mask of the voxels at the samples or hidden behind them. Unlike a flood fill, it survives gaps.
 
     Light comes from all round, and then also from the brighter side of each surface. So the space over a seat is
@@ -28,15 +28,16 @@ def enclosed_by(grid: Grid, samples: Samples) -> np.ndarray:
     guessed, trust = error > 0, _trust(error / 2)
     sure = grid.spread(voxels, areas * trust, 0.7)
     # Where the model is unsure its points lie far apart, so they are smeared out to close the gaps between them.
-    haze = grid.spread(voxels, areas * (1 - trust), SETTINGS.haze_blur) if guessed.any() else 0
+    haze = grid.spread(voxels, areas * (1 - trust), SETTINGS.guess_blur) if guessed.any() else 0
     clear, unlit = np.exp(-SETTINGS.opacity * sure - SETTINGS.haze_opacity * haze), np.zeros((3, *grid.shape), "f4")
     openness, clearest = _light(clear, unlit)
-    # The cavity of a mug with a thin wall is dark on both of that wall's sides. But there is a clear view into it.
-    walled = openness
-    if guessed.any():
-        walled = _light(np.exp(-SETTINGS.opacity * grid.spread(voxels, areas * ~guessed, 0.7)), unlit)[0]
-    hollow = scipy.ndimage.binary_opening((clearest > 0.5) & (walled < SETTINGS.hollow_openness), iterations=2)
-    hollow = scipy.ndimage.binary_dilation(hollow, iterations=3, mask=sure < SETTINGS.shell_density)
+    # A mug's cavity is dark too, but there is a clear view into it. A sparse scan cannot show so much.
+    hollow = np.zeros(grid.shape, bool)
+    if is_dense:
+        measured = grid.spread(voxels, areas * ~guessed, 0.7)
+        walled = _light(np.exp(-SETTINGS.opacity * measured), unlit)[0] if guessed.any() else openness
+        hollow = scipy.ndimage.binary_opening((clearest > 0.5) & (walled < SETTINGS.hollow_openness), iterations=2)
+        hollow = scipy.ndimage.binary_dilation(hollow, iterations=3, mask=sure < SETTINGS.shell_density)
     for _ in range(2):
         brighter = np.array(np.gradient(scipy.ndimage.gaussian_filter(openness, 1.2, truncate=2.5)))
         brighter *= SETTINGS.glow / (np.linalg.norm(brighter, axis=0) + 0.015)
@@ -55,7 +56,7 @@ def signed_distance(grid: Grid, inside: np.ndarray, samples: Samples) -> np.ndar
     depth = depth.astype(np.float32) - 2  # the mask reaches that far beyond the samples
     weights = areas * (read(depth, voxels) < SETTINGS.pull_depth)
     field = scipy.ndimage.gaussian_filter(depth, 0.7)
-    field = _pulled(grid, field, voxels, weights, 2)
+    field = _pulled(grid, field, voxels, weights * _trust(error / 2), 2.5)
     if error.any():
         field = _pulled(grid, _smoothed(grid, field, samples), voxels, weights * _trust(error / 2), 2)
     return _pulled(grid, field, voxels, weights * _trust(error), 1)
@@ -79,7 +80,7 @@ def _smoothed(grid: Grid, field: np.ndarray, samples: Samples) -> np.ndarray:
     doubt = (grid.spread(voxels, areas * error, blur) + 1e-3) / (grid.spread(voxels, areas, blur) + 1e-4)
     once = scipy.ndimage.gaussian_filter(field, blur, truncate=3)
     smooth = 2 * once - scipy.ndimage.gaussian_filter(once, blur, truncate=3)  # one blur alone would shrink it
-    return field + np.clip(doubt / SETTINGS.smoothed_error - 0.5, 0, 1) * (smooth - field)
+    return field + np.clip(doubt / SETTINGS.trusted_error - 0.3, 0, 1) * (smooth - field)
 
 
 def filled(inside: np.ndarray) -> np.ndarray:

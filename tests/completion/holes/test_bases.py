@@ -4,7 +4,7 @@ from scipy.spatial import KDTree
 
 import pcfix
 from pcfix.geometry.sampling import triangle_normals
-from pcfix.simulation.shapes.household import household_things, mug, surface_points
+from pcfix.simulation.shapes.household import depth_frame, household_things, mug, surface_points
 from pcfix.simulation.shapes.primitives import block, indexed, random_rotation, revolved
 
 THINGS = household_things() | {
@@ -35,3 +35,10 @@ def test_an_uneven_loop_gets_a_membrane():
     new = result.points[result.generated]
     assert result.in_holes > 2000
     assert np.quantile(np.abs(new[:, 2] - saddle(new)), 0.9) < 0.04
+
+
+def test_one_view_of_a_mug_gets_no_lid():
+    view = depth_frame(mug(), np.array([0, -3, 2.5]), np.array([0, 0, 0.5]), 0.9, 200).reshape(-1, 3)
+    result = pcfix.complete(view[np.isfinite(view[:, 0])] + 9)
+    assert result.in_holes == 0
+    assert np.mean(np.linalg.norm(result.points[result.generated] - [9, 9, 10], axis=1) < 0.25) < 0.02

@@ -7,6 +7,7 @@ import pcfix
 from pcfix.completion.objects.scanned_object import find_objects
 from pcfix.completion.options import CompletionOptions
 from pcfix.simulation.shapes.household import depth_frame, household_things, surface_points, table_top
+from pcfix.simulation.shapes.primitives import block
 
 
 def prepared(points, **options):
@@ -134,3 +135,19 @@ def test_an_origin_in_the_ground_plane_is_no_viewpoint():
     scan = prepared(np.r_[dome[dome[:, 2] > 0], level(5000, 1.5, 0)])
     assert scan.objects[0].space.free_space is None
     assert scan.ground_points == pytest.approx(5000, rel=0.1)
+
+
+def test_a_wall_behind_a_table_and_the_floor_beside_it_are_background():
+    can, eye = household_things()["can"], np.array([0, -6, 4.0])
+    soup = np.concatenate([can, block((4, 4, 0)), block((12, 0.1, 7), (0, 2.05, -2)), block((12, 12, 0), (0, 0, -2))])
+    frame = depth_frame(soup, eye, np.array([0, 0, 0.5]), 3, 250).reshape(-1, 3)
+    (one,) = prepared(frame, viewpoint=eye).objects
+    assert np.abs(frame[one.rows]).max() < 1.01
+
+
+def test_a_classified_survey_is_refused_but_a_board_and_a_pebble_are_not():
+    board = level(9000, 50, 0)
+    assert prepared(board).objects
+    assert prepared(sphere(9000).points * [1, 1, 0.15]).objects
+    with pytest.raises(pcfix.PcfixError, match="a survey"):
+        find_objects(pcfix.Cloud(board, {"classification": np.full(9000, 2, np.uint8)}), CompletionOptions())

@@ -2,11 +2,13 @@ import numpy as np
 import pytest
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
-from shapes import is_closed, sphere, volume_of
+from shapes import cube, is_closed, sphere, volume_of
 
 import pcfix
+from pcfix.completion.solids.grid import Grid
+from pcfix.completion.solids.volume import Samples, enclosed_by
 from pcfix.simulation.shapes.household import depth_frame, household_things, mug, surface_points, table_top
-from pcfix.simulation.shapes.primitives import random_rotation
+from pcfix.simulation.shapes.primitives import block, random_rotation
 
 
 def pieces(mesh):
@@ -46,3 +48,14 @@ def test_added_normals_face_outward_on_measured_and_new_points():
     assert np.quantile((cloud.normals * cloud.points).sum(1)[~base], 0.01) > 0.9
     assert np.quantile(cloud.normals[base, 2], 0.9) < -0.95
     assert pcfix.complete(points).to_cloud().normals is None
+
+
+def test_the_space_over_a_seat_stays_outside_and_the_inside_of_an_open_box_does_not():
+    seat = surface_points(
+        np.r_[block((1, 1, 0.3)), block((1, 0.2, 0.7), (0, 0.4, 0.3))], 20_000, np.random.default_rng(0)
+    )
+    box = cube(20_000).points
+    for points, place, is_inside in (seat, (0, 0.2, 0.42), False), (box[box[:, 2] < 1], (0, 0, 0.4), True):
+        grid = Grid.around(points, 60)
+        samples = Samples(grid.enter(points), np.full(len(points), 0.3), np.zeros(len(points)))
+        assert enclosed_by(grid, samples, is_dense=False)[tuple(grid.enter(np.array(place)).astype(int))] == is_inside
