@@ -144,7 +144,7 @@ def summary_lines(facts: dict[str, Any]) -> list[str]:
         lines.append(f"objects  {facts['objects']}")
     places = {
         "added_unseen": "from the model",
-        "added_in_holes": f"in {facts['holes']} hole(s)",
+        "added_in_holes": "points" if facts["added_faces"] else f"in {facts['holes']} hole(s)",
         "added_faces": f"faces over {facts['holes']} hole(s)",
         "added_between": "between measured points",
     }

@@ -17,7 +17,8 @@ class CompletionSettings:
     neighbours: int = 12  # points that give a normal and a spacing
     dense_points: int = 3000  # points; in a sparser scan, chance gaps are as large as small holes
     remote: float = 5.0  # usual neighbour distances; a point with nothing this near is a stray
-    sparse: float = 2.1  # where there are strays, so is a point this much sparser than usual and than its neighbours
+    sparse: float = 2.2  # usual neighbour distances; where there are strays, so is a point this sparse...
+    isolated: float = 2.0  # ...if it is also this many times sparser than its neighbours
     stray_share: float = 0.04  # of a scan that may be astray: in far clumps, under its ground, or behind a wall
 
     # Boundaries

@@ -54,8 +54,10 @@ def candidate_planes(scan: NormalisedScan, up: np.ndarray | None, viewpoint: np.
         # A thick slab is a curved part or terrain, unless a camera saw it.
         if own.mean() < SETTINGS.plane_share or (viewpoint is None and thickness > 2 * SETTINGS.plane_slab):
             continue
-        if viewpoint is not None:  # a camera also sees the floor beside a table
-            beneath &= (plane.bearings(places) < plane.bearings(places[own]).max(0)).all(1)
+        top = own & (np.abs(scan.near.planes.normals[scan.even] @ normal) > SETTINGS.level_sheet)  # without walls
+        if viewpoint is not None and top.any():  # a camera also sees the floor beside a table, and far under it
+            bearings = plane.bearings(places)
+            beneath &= (bearings < bearings[top].max(0)).all(1) & (height > -np.ptp(bearings[top], axis=0).min() / 4)
         is_level = up is None or plane.normal @ up > np.cos(np.radians(SETTINGS.steepest_ground))
         if beneath.mean() < SETTINGS.stray_share and is_level:
             planes.append(plane)

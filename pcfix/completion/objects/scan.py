@@ -72,7 +72,7 @@ def _lone_strays(near: Neighbourhoods) -> np.ndarray:
     sparseness, remote = reach / np.median(reach), SETTINGS.remote * np.median(reach)
     if np.count_nonzero(near.distances[:, 1] > remote) < 3:
         return near.distances[:, 1] > max(0.5, remote)
-    out_of_place = (sparseness > SETTINGS.sparse) & (near.isolation(3) > SETTINGS.sparse)
+    out_of_place = (sparseness > SETTINGS.sparse) & (near.isolation(3) > SETTINGS.isolated)
     return (sparseness > SETTINGS.remote) | out_of_place
 
 
