@@ -113,8 +113,12 @@ def close_loops(boundary: Boundary, rows: np.ndarray, up: np.ndarray | None) -> 
     area = float(np.square(np.minimum(near.spacing, 2 * np.median(near.spacing))).sum())
     # Noise scatters lone boundary points everywhere.
     rows = np.concatenate([rows[:0], *boundary.linked(rows, SETTINGS.boundary_link, SETTINGS.fewest_on_boundary)])
+    tried = set[bytes]()
     for link in SETTINGS.boundary_link * np.array([1, 2, 4]):  # corners and thin parts break a loop
         for group in boundary.linked(rows, link, SETTINGS.fewest_on_loop):
+            if (key := np.sort(group).tobytes()) in tried:
+                continue
+            tried.add(key)
             whole = Loop(boundary, group)
             for loop in filter(None, [None if whole.is_flat else whole.flat_part(), whole]):
                 if _close(loop, patches, area, up):
