@@ -14,7 +14,7 @@ from pcfix.completion.settings import SETTINGS
 from pcfix.geometry.kdtree import KDTree
 from pcfix.geometry.neighbourhoods import Neighbourhoods, fit_planes
 
-MOST_ANCHORS, MOST_SURROUNDINGS, MOST_STEPS = 100, 1500, 30  # these bound the time that one hole takes
+MOST_ANCHORS, MOST_SURROUNDINGS, MOST_STEPS = 100, 1500, 20  # these bound the time that one hole takes
 
 
 def fill_curved(boundary: Boundary, widest: float, closed: np.ndarray) -> list[NewPoints]:
