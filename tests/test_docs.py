@@ -155,6 +155,7 @@ def test_a_benchmark_takes_its_arguments(monkeypatch, line):
 
     _, script, *arguments = line.split()
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    monkeypatch.delitem(sys.modules, "evaluation", raising=False)  # a folder of tests has the name of a benchmark
     monkeypatch.setattr(sys, "argv", [script, *arguments])
     monkeypatch.setattr(argparse.ArgumentParser, "parse_args", parse)
     for peer in "open3d", "igl", "matplotlib", "matplotlib.pyplot":
@@ -174,7 +175,8 @@ def test_dask_takes_its_arguments(line):
 def test_installing_and_testing_name_what_the_project_has(line):
     """.ci/run does both."""
     project = (ROOT / "pyproject.toml").read_text(encoding="utf-8")
-    assert re.fullmatch(r"pip install (-e )?\.(\[\w+\])?|pip install torch --index-url \S+|python -m pytest", line)
+    assert re.fullmatch(r"pip install (-e )?\.(\[\w+\])?|pip install torch --index-url \S+|python -m pytest.*", line)
+    assert all((ROOT / word).exists() for word in line.split() if word.startswith("tests/"))
     assert all(f"\n{extra} = [" in project for extra in re.findall(r"\[(\w+)\]", line))
 
 

@@ -1,5 +1,6 @@
 """Field aliases: what each format and tool calls a field, and how fields pass from one format to another."""
 
+import functools
 import re
 from collections.abc import Iterable, Mapping
 
@@ -24,6 +25,7 @@ ALIASES = {
 Fields = dict[str, np.ndarray]
 
 
+@functools.lru_cache(4096)
 def meaning_of(name: str) -> str:
     """What all aliases of a field have in common: "scalar_Red", "r" and "diffuse_red" all give "red"."""
     plain = re.sub(r"^scalar_|[\W_]", "", name.lower())

@@ -12,7 +12,7 @@ from pcfix.denoising.prediction import Prediction, Predictor
 from pcfix.denoising.prepare import PreparedCloud, prepare
 from pcfix.denoising.restore import restore
 from pcfix.denoising.result import Denoised
-from pcfix.denoising.settings import DenoisingOptions
+from pcfix.denoising.settings import TUNING, DenoisingOptions
 from pcfix.denoising.thick_noise import resolve_thick_noise
 from pcfix.inference.isolation import isolated
 from pcfix.inference.progress import Progress
@@ -51,6 +51,8 @@ class Denoiser(DenoisingOptions):
         if prepared.sites is None or prediction is None:
             return restore(prepared, None, self)
         prediction = resolve_thick_noise(prepared.sites, prediction, self.predictor, progress)
+        if not self.predictor.estimates_noise:  # the moves stand in, and only a whole region's show the level
+            prediction.noise[:] = prepared.sites.cells.smooth(prediction.noise, TUNING.crowd_points)
         noise = sensor_noise(prepared.sites, prediction, self.noise)
         prediction = told_the_level(prepared.sites, prediction, noise, self.predictor, progress)
         correction = limit(prepared.sites, prediction, noise, self)
@@ -80,7 +82,7 @@ def denoise(
 
     Args:
         points: a cloud or a (B, N, 3) batch. The classes, normals, faces and sensor positions of a Cloud are used.
-        fast: take two steps of the network instead of four, which is quicker and less exact.
+        fast: use the light network, which is several times quicker and less exact. With `model`, take two of its steps.
         noise: the noise level, as the points' RMS distance from their surface. By default it is estimated.
         max_move: no point moves further. 0 only finds the outliers.
         along: the direction of the moves: "any", "normal", "z" or "ray". By default it is "ray" where the sensor's

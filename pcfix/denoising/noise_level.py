@@ -58,11 +58,15 @@ def _of_flattest(sites: Sites) -> float:
     """The level from plane fits alone, to so few points that they fit between the houses of a sparse town."""
     cells = sites.cells
     small, large = np.quantile(cells.radii, [TUNING.smoothest, 1 - TUNING.smoothest])
-    if large > TUNING.even_density * small:  # not from the air; a tripod scanner's range steps are flat too
+    # A tripod scanner's range steps are flat too, and so are the fitted centres of stacked frames.
+    if large > TUNING.even_density * small or sites.stacks:
         return np.inf
-    probes = sites.points[cells.sample(5)[:: len(cells) // 512 | 1].ravel()]
-    thin, _, long = fit_planes(sites.points, cells.points_tree.query(probes, 8)[1]).spreads.T
-    is_fair = thin > TUNING.thinnest_fit * long
+    some = slice(None, None, len(cells) // 512 | 1)
+    probes = sites.points[cells.sample(5)[some].ravel()]
+    thin, narrow, long = fit_planes(sites.points, cells.points_tree.query(probes, 8)[1]).spreads.T
+    # The points of one scan line or one depth step are also flat, however noisy the sensor is.
+    roundest, widest, thinnest = TUNING.fair_fit
+    is_fair = (narrow > roundest * long) & (long > widest * cells.radii[some].repeat(5)) & (thin > thinnest * long)
     return float(np.quantile(np.where(is_fair, thin, np.inf), TUNING.smoothest, method="lower") / TUNING.flattest_fit)
 
 

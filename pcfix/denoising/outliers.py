@@ -10,6 +10,8 @@ from pcfix.geometry.extent import lengths
 from pcfix.geometry.kdtree import KDTree
 from pcfix.models.denoising.surface import Kind
 
+FROM_ABOVE = np.array([1.0, 1, 0])
+
 
 def outlier_chance(sites: Sites, prediction: Prediction, noise: np.ndarray) -> np.ndarray:
     """The surface model's, or that of low noise. Just off a surface, the denoiser knows better."""
@@ -28,25 +30,31 @@ def _sunken(points: np.ndarray, cells: Cells, prediction: Prediction) -> np.ndar
 
     The networks do not know which way is up, and take such a group for a roof.
     """
-    heights, sunken, from_above = points[:, 2], np.zeros(len(points), np.float32), np.array([1.0, 1, 0])
-    ordered, plan = heights[cells.order], KDTree(cells.centres * from_above)
-    lowest = np.minimum.reduceat(ordered, cells.starts[:-1])
-    places = np.flatnonzero(ordered == lowest.repeat(cells.sizes))
-    feet = points[cells.order[places[np.searchsorted(places, cells.starts[:-1])]]] * from_above
-    count, scales = min(len(cells), TUNING.sunken_window // int(cells.sizes[0])), cells.medians(prediction.scale)
-    pits = np.flatnonzero(lowest <= lowest[plan.query(feet, min(count, 8))[1]].min(1))  # spares most wide searches
-    windows = plan.query(feet[pits], count)[1]
-    is_deep = np.quantile(lowest[windows], 0.1, axis=1) - lowest[pits] > TUNING.sunken_gap * scales[windows].min(1)
-    for pit, window in zip(pits[is_deep], windows[is_deep], strict=True):
-        rows = cells.rows(np.union1d(window, pit))
+    heights, sunken, scales = points[:, 2], np.zeros(len(points), np.float32), cells.medians(prediction.scale)
+    for window in _around_pits(points, cells, scales):
+        rows = cells.rows(window)
         most, scale = int(TUNING.sunken_share * len(rows)), np.median(scales[window])
         gaps = np.flatnonzero(np.diff(np.sort(heights[rows])[: most + 1]) > TUNING.sunken_gap * scale)
-        if len(gaps) and np.median(Cells(points[rows] * from_above).radii) > scale:  # a wall is narrow from above
+        if len(gaps) and np.median(Cells(points[rows] * FROM_ABOVE).radii) > scale:  # a wall is narrow from above
             rows = rows[np.argsort(heights[rows])]
             if prediction.kinds[rows[most : 5 * most], Kind.SURFACE].mean() > 0.5:
                 group = rows[: gaps[-1] + 1]
                 sunken[group] = _depth(points, cells, group) > TUNING.sunken_gap * scale
     return sunken
+
+
+def _around_pits(points: np.ndarray, cells: Cells, scales: np.ndarray) -> list[np.ndarray]:
+    """The cells around each locally lowest point, seen from above, if the heights of its nearest have a gap."""
+    heights, plan = points[cells.order, 2], KDTree(cells.centres * FROM_ABOVE)
+    lowest = np.minimum.reduceat(heights, cells.starts[:-1])
+    places = np.flatnonzero(heights == lowest.repeat(cells.sizes))
+    feet = points[cells.order[places[np.searchsorted(places, cells.starts[:-1])]]]
+    around = plan.query(feet * FROM_ABOVE, min(len(cells), 8))[1]
+    pits = np.flatnonzero(lowest <= lowest[around].min(1))
+    nearest = cells.points_tree.query(feet[pits], min(len(points), int(TUNING.sunken_share * TUNING.sunken_window) + 2))
+    pits = pits[np.diff(np.sort(points[nearest[1], 2])).max(1) > TUNING.sunken_gap * scales[around[pits]].min(1)]
+    windows = plan.query(feet[pits] * FROM_ABOVE, min(len(cells), TUNING.sunken_window // int(cells.sizes[0])))[1]
+    return list(map(np.union1d, windows, pits))
 
 
 def _depth(points: np.ndarray, cells: Cells, group: np.ndarray) -> float:

@@ -9,6 +9,7 @@ import numpy as np
 
 from pcfix.geometry.components import connected_components
 from pcfix.geometry.kdtree import KDTree
+from pcfix.geometry.spacing import spacing_from
 from pcfix.jit import jit
 
 
@@ -40,7 +41,7 @@ class Neighbourhoods:
     @cached_property
     def spacing(self) -> np.ndarray:
         """The side of the square of surface that each point stands for, (N,)."""
-        return self.distances[:, -1] * float(np.sqrt(np.pi / max(self.rows.shape[1] - 1, 1)))
+        return spacing_from(self.distances[:, -1], self.rows.shape[1] - 1)
 
     def isolation(self, rank: int) -> np.ndarray:
         """How many times farther a point's neighbour of that rank is than is usual among its neighbours, (N,)."""
