@@ -1,18 +1,15 @@
-"""Speed and memory of denoising, on generated shapes.
+"""Start-up, memory and folder runs of `pcfix denoise`, on generated cubes.
 
-    python benchmarks/denoise_speed.py [--baseline FOLDER] [--cases arrays startup memory folder]
+    python benchmarks/denoise_speed.py [--cases startup memory folder]
 
-FOLDER holds the untuned implementation of the same network: denoise.py, with load() and denoise(), and
-weights/denoiser.safetensors. Times are the best of a few runs, taken in turns. `memory` needs a POSIX system.
+Times are the best of a few runs, taken in turns. `memory` needs a POSIX system.
 """
 
 import argparse
-import importlib
 import os
 import subprocess
 import sys
 import tempfile
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -28,21 +25,6 @@ PCFIX = [sys.executable, "-m", "pcfix"]
 
 def scan(count: int, seed: int = 0) -> np.ndarray:
     return cube(count, seed).noisy(1).astype(np.float32)
-
-
-def arrays(baseline: Path | None) -> None:
-    ways = {"pcfix": pcfix.denoise, "--fast": partial(pcfix.denoise, fast=True)}
-    if baseline:
-        sys.path.append(str(baseline))
-        untuned = importlib.import_module("denoise")
-        ways["baseline"] = partial(untuned.denoise, untuned.load(baseline / "weights" / "denoiser.safetensors"))
-    for run in ways.values():
-        run(scan(2000))
-    for count, repeats in (10_000, 3), (50_000, 3), (500_000, 1):
-        seconds = best({name: partial(run, scan(count)) for name, run in ways.items()}, repeats)
-        rates = ", ".join(f"{name} {count / value:,.0f}" for name, value in seconds.items())
-        ratio = f"; {seconds['baseline'] / seconds['pcfix']:.2f} times the baseline" if baseline else ""
-        print(f"{count:,} points, a second: {rates}{ratio}", flush=True)
 
 
 def startup(folder: Path) -> None:
@@ -72,14 +54,12 @@ def many_files(folder: Path) -> None:
 
 
 def main() -> None:
-    on_files = {"startup": startup, "memory": memory, "folder": many_files}
+    cases = {"startup": startup, "memory": memory, "folder": many_files}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--baseline", type=Path)
-    parser.add_argument("--cases", nargs="+", choices=["arrays", *on_files], default=[*on_files, "arrays"])
-    given = parser.parse_args()
-    for case in sorted(given.cases, key="arrays".__eq__):  # last, or a child would inherit its peak memory
+    parser.add_argument("--cases", nargs="+", choices=cases, default=list(cases))
+    for case in parser.parse_args().cases:
         with tempfile.TemporaryDirectory() as folder:
-            arrays(given.baseline) if case == "arrays" else on_files[case](Path(folder))
+            cases[case](Path(folder))
 
 
 if __name__ == "__main__":

@@ -28,9 +28,9 @@ def spreads(points: np.ndarray) -> np.ndarray:
     return np.linalg.svd(points - points.mean(1, keepdims=True), compute_uv=False)
 
 
-def roughness_left(result: Denoised) -> float:
-    near = neighbourhoods(result.input.points, 50)
-    old, new = (spreads(points[near])[:, 2] for points in (result.input.points, result.points))
+def roughness_left(before: np.ndarray, after: np.ndarray) -> float:
+    near = neighbourhoods(before, 50)
+    old, new = (spreads(points[near])[:, 2] for points in (before, after))
     return new[old < np.median(old)].sum() / old[old < np.median(old)].sum()
 
 
@@ -38,7 +38,7 @@ def row(name: str, result: Denoised) -> str:
     status, classes = result.status[result.status != Status.NOT_MEASURED], result.input.field("classification")
     cells = [name, f"{result.summary()['noise'] or 0:.2g}", f"{np.percentile(result.move, 99):.2g}"]
     cells += [
-        f"{roughness_left(result):.2f}",
+        f"{roughness_left(result.input.points, result.points):.2f}",
         *(f"{np.mean(status == s):.1%}" for s in (Status.NOT_SURFACE, Status.OUTLIER)),
     ]
     if classes is not None and (ground := classes == 2).any():

@@ -7,7 +7,7 @@ _pcfix() {
     *' denoise --normals '*) choices='refresh keep add' ;;
     *' denoise --outliers '*) choices='keep flag remove' ;;
     *' denoise --format '*) choices='asc csv e57 las laz npy obj off pcd ply pts stl tsv txt xyz xyzn xyzrgb' ;;
-    *' denoise --model '*) choices='ascent score' ;;
+    *' denoise --model '*) choices='ascent light score' ;;
     *' denoise --surface-model '*) choices='surface' ;;
     *' denoise --device '*) choices='auto cpu cuda mps' ;;
     *' denoise '*' -'*) choices='--output -o --fast --noise --max-move --along --classes --normals --outliers --outlier-threshold --diagnostics --format --columns --in-place --skip-existing --report --quiet -q --model --surface-model --device --threads --max-memory --scratch --scheduler --gpus --help -h' ;;
@@ -18,7 +18,7 @@ _pcfix() {
     *' complete --device '*) choices='auto cpu cuda mps' ;;
     *' complete '*' -'*) choices='--output -o --points --up --viewpoint --holes --mesh --normals --shape-only --keep-floor --force --format --columns --in-place --skip-existing --report --quiet -q --model --device --threads --max-memory --scratch --scheduler --gpus --help -h' ;;
     *' upsample --format '*) choices='asc csv e57 las laz npy obj off pcd ply pts stl tsv txt xyz xyzn xyzrgb' ;;
-    *' upsample --model '*) choices='ascent score' ;;
+    *' upsample --model '*) choices='ascent light score' ;;
     *' upsample --device '*) choices='auto cpu cuda mps' ;;
     *' upsample '*' -'*) choices='--output -o --factor --format --columns --in-place --skip-existing --report --quiet -q --model --device --threads --scheduler --gpus --help -h' ;;
     *' convert --format '*) choices='asc csv e57 las laz npy obj off pcd ply pts stl tsv txt xyz xyzn xyzrgb' ;;
@@ -30,7 +30,7 @@ _pcfix() {
     *' info '*' -'*) choices='--json --format --columns --help -h' ;;
     *' models '*' -'*) choices='--json --help -h' ;;
     *' train --arch '*) choices='ascent light score unfold pn-fc pn-tree 2pn-fc 2pn-tree surface' ;;
-    *' train --from '*) choices='ascent unfold surface score 2pn-tree' ;;
+    *' train --from '*) choices='ascent light unfold surface score 2pn-tree' ;;
     *' train --device '*) choices='auto cpu cuda mps' ;;
     *' train '*' -'*) choices='--output -o --arch --from --minutes --steps --resume --config --unsupervised --up --columns --batch --learning-rate --lr --seed --set --quiet -q --device --threads --help -h' ;;
     '2 train '*) choices='denoise complete surface' ;;

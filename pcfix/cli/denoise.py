@@ -28,7 +28,12 @@ class Normals(StrEnum):
 def denoise(
     inputs: options.Inputs,
     output: options.Output = None,
-    fast: Annotated[bool, typer.Option("--fast", help="Two steps instead of four: quicker, less exact.")] = False,
+    fast: Annotated[
+        bool,
+        typer.Option(
+            "--fast", help="Use the light network: several times quicker, less exact. With --model, two of its steps."
+        ),
+    ] = False,
     noise: Annotated[
         float | None,
         typer.Option(metavar="DISTANCE", help="The noise level, in the file's unit. Default: estimated."),

@@ -20,6 +20,8 @@ from pcfix.models.network import Ability
 from pcfix.models.pyramid import Pyramid
 from pcfix.models.weights import load_network
 
+FAST_MODEL = "light"
+
 
 class Prediction(NamedTuple):
     """Distances are in the cloud's unit."""
@@ -40,7 +42,8 @@ class Predictor:
         self.classifier = load_network(options.surface_model, "surface", self.inference.device)
         self.denoiser: DenoisingNetwork | None = None
         if options.max_move != 0:
-            denoiser = load_network(options.model, "denoise", self.inference.device)
+            model = FAST_MODEL if options.fast and options.model is None else options.model
+            denoiser = load_network(model, "denoise", self.inference.device)
             assert isinstance(denoiser, DenoisingNetwork)
             if options.fast:
                 denoiser.require(Ability.FEWER_STEPS, "--fast")

@@ -45,7 +45,6 @@ class Tuning:
     """A spacing is the usual distance between neighbours. A pair is where a fade starts, and where it is complete."""
 
     fewest_points: int = 200  # with fewer the network does more harm than good
-    heavy_noise: float = 0.65  # in local scales, or about 1.2 spacings: beyond it the light network leaves too much
 
     # The sensor's noise level, and the limit on a move
     smoothest: float = 0.1  # the share of a region's cells that is taken to show nothing but noise
@@ -53,7 +52,7 @@ class Tuning:
     even_regions: tuple[tuple[int, float], ...] = ((6000, 1.7), (2000, 1.22))
     estimate_spread: float = 1.6  # times that of the smoothest cells: estimates up to it differ only by chance
     flattest_fit: float = 0.5  # in noise levels: the scatter of 8 points about their plane, in the smoothest tenth
-    thinnest_fit: float = 3e-4  # of its length; one depth step is flatter, however noisy the sensor is
+    fair_fit: tuple[float, float, float] = (0.45, 0.17, 3e-4)  # its least width, length in cell radii, and thickness
     even_density: float = 2.5  # the most that cell radii differ by, in a scan for which those fits count
     misread: float = 2.0  # times the level of those fits: a higher one from the denoiser is not believed
     sparse_noise: float = 0.04  # in local scales, at most, for that; heavier noise that is smooth also fits well
@@ -87,7 +86,7 @@ class Tuning:
     fewest_in_subset: int = 500
     clumpy: tuple[float, float] = (2.7, 1.05)  # overlapping stacks: under this dimension, and noise in local scales
     # Pairs of a dimension after the moves (2 is a surface, 3 a volume) and the noise that must go with it.
-    still_thick: tuple[tuple[float, float], ...] = ((2.55, 0), (2.05, 1.43))
+    still_thick: tuple[tuple[float, float], ...] = ((2.55, 0), (2.08, 1.44))
 
     # Stacked frames
     most_touching: int = 30  # stacks in one connected group; a larger one is a surface

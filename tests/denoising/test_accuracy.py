@@ -24,6 +24,19 @@ def test_noise_is_removed_and_estimated(plain):
     np.testing.assert_allclose(plain.move, np.linalg.norm(plain.points - NOISY, axis=1), rtol=1e-5)
 
 
+def test_fast_is_the_light_network_and_leaves_a_fifth_of_the_noise_on_a_box():
+    box = cube(30_000)
+    result = pcfix.denoise(noisy := box.noisy(0.7), fast=True)
+    assert np.array_equal(result.points, pcfix.denoise(noisy, model="light").points)
+    assert box.left(result.points, noisy) < 0.2
+
+
+def test_fast_with_a_model_takes_two_of_its_steps(plain):
+    two_steps, light = (pcfix.denoise(NOISY, fast=True, model=model).points for model in ("ascent", None))
+    assert SHAPE.left(plain.points, NOISY) < SHAPE.left(two_steps, NOISY) < 0.3
+    assert not np.allclose(two_steps, light, atol=0.05 * SHAPE.spacing)
+
+
 def test_fast_is_rougher_but_useful(plain):
     assert SHAPE.left(plain.points, NOISY) < SHAPE.left(pcfix.denoise(NOISY, fast=True).points, NOISY) < 0.3
 

@@ -40,7 +40,7 @@ def check(cards, launches, waits, memory):
 
 @pytest.mark.parametrize(
     ("card", "fast", "launches", "waits"),
-    [(CARD, False, 2600, 10), (CARD, True, 1900, 10), (FLOAT32_CARD, False, 2600, 10), (PLAIN_CARD, False, 6500, 100)],
+    [(CARD, False, 2600, 0), (CARD, True, 1900, 0), (FLOAT32_CARD, False, 2600, 0), (PLAIN_CARD, False, 6500, 100)],
     ids=["default", "fast", "float32", "without Triton"],
 )
 def test_denoise(cards, card, fast, launches, waits):
