@@ -1,6 +1,7 @@
 """What the two networks say about each point."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import NamedTuple
 
@@ -14,6 +15,8 @@ from pcfix.inference.tiled import Query, TiledInference
 from pcfix.kernels.devices import choose_device
 from pcfix.kernels.edge import measure_edges
 from pcfix.kernels.neighbourhoods import moments
+from pcfix.kernels.threads import meanwhile
+from pcfix.models.denoising.ascent import LightNet
 from pcfix.models.denoising.base import DenoisingNetwork
 from pcfix.models.denoising.descriptors import principal_shape
 from pcfix.models.network import Ability
@@ -74,12 +77,16 @@ class Predictor:
         return self.classifier(pyramid).T.softmax(0).nan_to_num_(0).T
 
     def _forward(self, pyramid: Pyramid, unit: Tensor, noise: float | None) -> list[Tensor]:
-        kinds, scale = self._kinds(pyramid), pyramid.scale * unit
+        classify, scale = partial(self._kinds, pyramid), pyramid.scale * unit
         if self.denoiser is None:
             nowhere = torch.zeros_like(pyramid.points[0])
-            return [kinds, nowhere, 0 * scale, 0 * scale, scale, nowhere]
+            return [classify(), nowhere, 0 * scale, 0 * scale, scale, nowhere]
         hint = None if noise is None else min(noise, 1e30) / unit
-        move, level, outlier = self.denoiser.estimate(pyramid, hint, self.options.fast)
+        # Much of the classifier runs on one core, and only the light network leaves the memory to overlap it.
+        overlaps = isinstance(self.denoiser, LightNet) and unit.is_cpu
+        with meanwhile(classify) if overlaps else nullcontext(classify) as result:
+            move, level, outlier = self.denoiser.estimate(pyramid, hint, self.options.fast)
+            kinds = result()
         move, level = move.nan_to_num(0, 0, 0), level.nan_to_num(0, 0, 0)
         normal = _normals(pyramid, move, level)
         return [kinds, move * unit[:, None], level * unit, outlier.sigmoid().nan_to_num_(0), scale, normal]

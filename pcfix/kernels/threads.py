@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 import numba
@@ -32,3 +33,17 @@ def side_by_side(function: Callable[[Item], Result], items: Sequence[Item]) -> I
     finally:
         pool.shutdown(cancel_futures=True)
         torch.set_num_threads(cores)  # torch gives new threads the last number that any thread set
+
+
+@contextmanager
+def meanwhile(function: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
+    """Gives a way to `function`'s result. It runs beside the caller, on a share of the cores, if there are several."""
+    cores = torch.get_num_threads()
+    if thread_count() < 2:
+        yield function
+        return
+    try:
+        with ThreadPoolExecutor(1, initializer=use_threads, initargs=(cores // 2,)) as pool:
+            yield pool.submit(torch.inference_mode()(function)).result
+    finally:
+        torch.set_num_threads(cores)

@@ -1,5 +1,6 @@
 """Named models, as listed in weights.toml. Nothing here imports torch."""
 
+import functools
 import hashlib
 import logging
 import os
@@ -33,7 +34,7 @@ class ModelEntry:
         if self.file is None:
             return self._download()
         path = PACKAGE / self.file
-        if not path.is_file() or hashlib.sha256(path.read_bytes()).hexdigest() != self.sha256:
+        if not path.is_file() or _checksum(path, path.stat().st_mtime_ns) != self.sha256:
             raise FileError(path, "missing or damaged: reinstall pcfix")
         return path
 
@@ -51,6 +52,11 @@ class ModelEntry:
             raise FileError(str(self.url), f"cannot fetch model {self.name}: {error}") from error
         except ValueError as error:
             raise FileError(str(self.url), f"model {self.name} does not match its SHA-256 checksum") from error
+
+
+@functools.cache
+def _checksum(path: Path, modified: int) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def entries() -> list[ModelEntry]:

@@ -114,3 +114,10 @@ def test_two_sheets_three_noise_levels_apart_do_not_merge():
     side = rng.choice([-1, 1], 12_000)
     noisy = rng.normal(np.c_[rng.uniform(0, 1, (12_000, 2)), 0.015 * side], 0.01)
     assert rms(np.abs(pcfix.denoise(noisy).points[:, 2]) - 0.015) < 0.009  # merged, it would be 0.015
+
+
+def test_fast_gives_the_same_result_with_the_classifier_beside_it_or_not(monkeypatch):
+    threads, beside = torch.get_num_threads(), pcfix.denoise(NOISY, fast=True)
+    assert torch.get_num_threads() == threads
+    monkeypatch.setattr("pcfix.kernels.threads.thread_count", lambda: 1)
+    np.testing.assert_allclose(pcfix.denoise(NOISY, fast=True).outlier_chance, beside.outlier_chance, atol=1e-3)
