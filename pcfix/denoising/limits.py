@@ -34,7 +34,7 @@ def limit(sites: Sites, prediction: Prediction, noise: np.ndarray, options: Deno
     is_bare = sites.cells.spread(sites.cells.means(share) > 1 - TUNING.smoothest) & (sites.foliage == 0)
     share[is_bare & (explained > 0.5) & (length > TUNING.tail * prediction.scale)] = 1
     share *= typical(prediction.noise) < TUNING.drowned * _radius(sites.points)
-    chance = outlier_chance(sites, prediction, noise)
+    chance = outlier_chance(sites, prediction, length, noise)
     status = np.select([chance > options.outlier_threshold, share == 0], [Status.OUTLIER, Status.NOT_SURFACE])
     status[(status == Status.DENOISED) & (share * explained < 0.9)] = Status.LIMITED
     share = share * explained * (status <= Status.LIMITED)

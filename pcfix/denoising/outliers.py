@@ -6,16 +6,17 @@ from pcfix.denoising.prediction import Prediction
 from pcfix.denoising.prepare import Sites
 from pcfix.denoising.settings import TUNING
 from pcfix.geometry.cells import Cells
-from pcfix.geometry.extent import lengths
 from pcfix.geometry.kdtree import KDTree
 from pcfix.models.denoising.surface import Kind
 
 FROM_ABOVE = np.array([1.0, 1, 0])
 
 
-def outlier_chance(sites: Sites, prediction: Prediction, noise: np.ndarray) -> np.ndarray:
-    """The surface model's, or that of low noise. Just off a surface, the denoiser knows better."""
-    length = lengths(prediction.move)
+def outlier_chance(sites: Sites, prediction: Prediction, length: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """The surface model's, or that of low noise. Just off a surface, the denoiser knows better.
+
+    `length` is that of each predicted move.
+    """
     off_surface = np.where(length > TUNING.tail * prediction.scale, length, np.inf)
     kinds, odds = prediction.kinds, TUNING.denoiser_odds * prediction.outlier
     by_denoiser = odds / (odds + 1 - prediction.outlier) * (1 - kinds[:, Kind.VOLUME]) ** 2
